@@ -1,6 +1,9 @@
 package server
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 type inputBuffer = [inputBufferBytes]byte
 
@@ -70,6 +73,10 @@ func (in *input) settle() {
 	switch size := len(in.unread()); {
 	case size == 0:
 		in.free()
+	case size <= scrapBytes:
+		scrap := slices.Clone(in.unread())
+		in.free()
+		in.buf = scrap
 	case cap(in.buf) > inputBufferBytes && size < cap(in.buf)/4:
 		in.move(2 * size)
 	}

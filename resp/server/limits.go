@@ -18,6 +18,8 @@ const (
 	maxBatchCommands = 1024
 	// inputBufferBytes is the size of the buffers that connections borrow to read into.
 	inputBufferBytes = 32 << 10
+	// scrapBytes of an unfinished command are too few to keep such a buffer for.
+	scrapBytes = 1 << 10
 	// keptReplyBytes is the largest reply buffer that is used again.
 	keptReplyBytes = 256 << 10
 	// pacedBytes of unsent replies make a connection wait for a client that is reading them.

@@ -32,7 +32,7 @@ func TestLargeCommandsNeedAuthentication(t *testing.T) {
 	large := encode("LEN", strings.Repeat("x", 16<<20))
 	s.dial().send(large[:100]).expect("-ERR Protocol error: unauthenticated bulk length\r\n").expectEnd()
 	s.dial().send("AUTH\r\n" + large + "*1").expect("+OK\r\n:16777216\r\n")
-	eventually(t, "the buffer shrinks", func() bool { return s.unparsed.total() == inputBufferBytes })
+	eventually(t, "the buffer shrinks", func() bool { return s.unparsed.total() <= scrapBytes })
 }
 
 func TestAFINThatComesWithDataIsNoticed(t *testing.T) {
