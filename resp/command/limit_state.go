@@ -1,0 +1,4 @@
+package command
+
+// limitState is what an Executor keeps between limiter calls.
+type limitState struct{}
