@@ -24,8 +24,6 @@ type Context struct {
 
 	// Nested is set in a transaction or a script, where no reply can be held.
 	Nested bool
-	// MayHold is false if the client's node holds as many replies as it can.
-	MayHold bool
 
 	replyStart int // where in Out the top-level command's reply starts
 }

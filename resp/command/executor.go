@@ -44,7 +44,7 @@ func (e *Executor) Run(state *store.Store, unit *Unit, started time.Time) (ran i
 	}
 	e.store = state
 	c, out := &e.context, unit.Out
-	*c = Context{Out: out, Executor: e, Store: state, Tally: &unit.Tally, Deadline: started.Add(timeout), MayHold: unit.MayHold}
+	*c = Context{Out: out, Executor: e, Store: state, Tally: &unit.Tally, Deadline: started.Add(timeout)}
 	unit.Tally.Reset()
 	state.ReadUnsettled()
 	writes, replyLimit, writeLimit := state.Writes(), len(out.Buf)+maxUnitReplyBytes, state.OpenBytes()+maxUnitWriteBytes

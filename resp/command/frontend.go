@@ -2,7 +2,6 @@ package command
 
 import (
 	"sync/atomic"
-	"time"
 
 	"sluice/resp/server"
 )
@@ -14,16 +13,14 @@ type Frontend struct {
 	Observer Observer
 	Password string // empty if none is needed
 	Version  string
-	Started  time.Time
+	// MasterName is the name by which Sentinel clients ask for the leader.
+	MasterName string
 
 	queuedBytes atomic.Int64 // in all open transactions
-	calls       atomic.Uint64
 }
 
 // Open starts a connection's session.
 func (f *Frontend) Open(conn *server.Conn) server.Session {
+	conn.SetAuthenticated(f.Password == "")
 	return &Session{frontend: f, conn: conn, runner: f.Engine.Attach(), authenticated: f.Password == ""}
 }
-
-// Calls counts the commands answered so far.
-func (f *Frontend) Calls() uint64 { return f.calls.Load() }

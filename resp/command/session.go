@@ -44,7 +44,6 @@ func (s *Session) Serve(commands []resp.Command, out *resp.Writer) int {
 			s.multi.recycle()
 		}
 	}
-	s.frontend.calls.Add(uint64(answered))
 	return answered
 }
 
@@ -124,7 +123,7 @@ func (s *Session) run(calls []Call, out *resp.Writer) int {
 	if known == len(calls) {
 		return known
 	}
-	s.unit.Calls, s.unit.Out, s.unit.MayHold = calls[known:], out, true
+	s.unit.Calls, s.unit.Out = calls[known:], out
 	if rand.Uint32()%timeOneUnitIn != 0 {
 		return known + s.runner.Run(&s.unit)
 	}

@@ -60,6 +60,10 @@ type multiState struct {
 func (m *multiState) plain() bool { return m.open && !m.doomed && !m.hasLocal }
 
 func (m *multiState) recycle() {
+	if m.open && m.first+len(m.transactions) > 0 { // let go of those before the open one
+		m.calls, m.first = slices.Clone(m.calls[m.first:]), 0
+		m.words, m.text, m.transactions = nil, nil, nil
+	}
 	if m.open || len(m.calls)+len(m.transactions) == 0 {
 		return
 	}

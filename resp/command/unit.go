@@ -31,10 +31,9 @@ type Watch struct {
 
 // Unit is a run of one connection's commands, with the connection state that they need.
 type Unit struct {
-	Calls   []Call
-	Out     *resp.Writer // replies go behind what it has, in its protocol
-	MayHold bool
-	Tally   Tally
+	Calls []Call
+	Out   *resp.Writer // replies go behind what it has, in its protocol
+	Tally Tally
 }
 
 // Fail answers every call that the session could not with an error, and returns their number.

@@ -15,7 +15,7 @@ const (
 
 // AppendTo encodes the unit for another node. Commands travel by name, so versions may differ.
 func (u *Unit) AppendTo(dst []byte) []byte {
-	return appendCalls(codec.AppendBool(codec.AppendBool(dst, u.Out.RESP3), u.MayHold), u.Calls)
+	return appendCalls(codec.AppendBool(dst, u.Out.RESP3), u.Calls)
 }
 
 func appendCalls(dst []byte, calls []Call) []byte {
@@ -54,7 +54,7 @@ type UnitDecoder struct {
 // Decode fills in a unit whose Out is set. The unit shares data's memory and the decoder's.
 func (d *UnitDecoder) Decode(data []byte, unit *Unit) error {
 	d.in, d.words = codec.NewReader(data), d.words[:0]
-	unit.Out.RESP3, unit.MayHold = d.in.Bool(), d.in.Bool()
+	unit.Out.RESP3 = d.in.Bool()
 	if unit.Calls = d.calls(unit.Calls[:0], true); len(unit.Calls) == 0 {
 		d.in.Fail()
 	}
