@@ -1,4 +1,21 @@
 package command
 
-// limitState is what an Executor keeps between limiter calls.
-type limitState struct{}
+import (
+	"sluice/algo"
+	"sluice/store"
+)
+
+// limitState is what an Executor keeps between limiter calls, so that they allocate nothing.
+type limitState struct {
+	call     LimitCall
+	pending  [algo.MaxLimits]pendingLimit
+	policies PolicyCache
+}
+
+// pendingLimit is a limit that is decided, but not yet charged.
+type pendingLimit struct {
+	algo.Outcome
+	item       store.Item
+	slotExpiry int64 // for Acquire
+	grows      bool  // the change adds a holder
+}
