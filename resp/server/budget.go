@@ -39,6 +39,13 @@ func (a *account) set(bytes int, rank int64) {
 	}
 }
 
+// users counts the connections that keep anything.
+func (b *budget) users() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.accounts)
+}
+
 func (b *budget) resize(a *account, bytes int) {
 	b.used += bytes - a.bytes
 	a.bytes = bytes

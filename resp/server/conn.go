@@ -52,7 +52,6 @@ type Conn struct {
 	outbox outbox
 
 	session    atomic.Pointer[Session]
-	commands   atomic.Uint64
 	lastActive atomic.Int64
 
 	deadlineMu  sync.Mutex

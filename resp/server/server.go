@@ -45,25 +45,23 @@ type Server struct {
 	lastWarning                 atomic.Int64
 	uninvited                   chan struct{} // a slot for each connection in turnAway
 
-	mu              sync.Mutex
-	conns           map[*Conn]struct{}
-	lastID          uint64
-	retiredCommands uint64
-	listeners       []net.Listener
-	closed          bool
-	drained         chan struct{} // closed once draining has left no connection
+	mu        sync.Mutex
+	conns     map[*Conn]struct{}
+	lastID    uint64
+	listeners []net.Listener
+	closed    bool
+	drained   chan struct{} // closed once draining has left no connection
 }
 
 // Stats are a server's counts, of which the unsigned ones only grow.
 type Stats struct {
 	Clients     int // open connections
 	MaxClients  int
+	Waiting     int // clients with a held reply
 	HeldReplies int
 	Accepted    uint64
 	Rejected    uint64 // turned away, as the server was full or shutting down
 	Evicted     uint64 // disconnected for passing a limit on memory
-	Commands    uint64
-	Uptime      time.Duration
 }
 
 // New returns a server that is ready to Serve.
@@ -158,22 +156,18 @@ func (s *Server) Conns() []*Conn {
 
 // Stats returns the current counts.
 func (s *Server) Stats() Stats {
+	waiting := s.held.users()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stats := Stats{
+	return Stats{
+		Waiting:     waiting,
 		Clients:     len(s.conns),
 		MaxClients:  s.config.MaxClients,
 		HeldReplies: int(s.holds.Load()),
 		Accepted:    s.accepted.Load(),
 		Rejected:    s.rejected.Load(),
 		Evicted:     s.evicted.Load(),
-		Commands:    s.retiredCommands,
-		Uptime:      s.now(),
 	}
-	for conn := range s.conns {
-		stats.Commands += conn.commands.Load()
-	}
-	return stats
 }
 
 // register counts a connection as a client's, unless none is being taken.
@@ -193,7 +187,6 @@ func (s *Server) unregister(conn *Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, conn)
-	s.retiredCommands += conn.commands.Load()
 	if s.draining.Load() && len(s.conns) == 0 {
 		close(s.drained)
 	}
