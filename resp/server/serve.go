@@ -60,6 +60,7 @@ func (c *Conn) serveBatch(batch *resp.Batch) bool {
 	for commands := batch.Commands; len(commands) > 0 && !c.closing && !c.killed.Load(); {
 		c.turn.Lock()
 		answered := session.Serve(commands, &c.out)
+		c.server.commands[c.id%uint64(len(c.server.commands))].Add(uint64(answered))
 		c.send()
 		c.turn.Unlock()
 		commands = commands[answered:]

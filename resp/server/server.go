@@ -43,7 +43,8 @@ type Server struct {
 	accepted, rejected, evicted atomic.Uint64
 	holds                       atomic.Int64
 	lastWarning                 atomic.Int64
-	uninvited                   chan struct{} // a slot for each connection in turnAway
+	commands                    [16]commandCounter // several, so that cores do not fight over one
+	uninvited                   chan struct{}      // a slot for each connection in turnAway
 
 	mu        sync.Mutex
 	conns     map[*Conn]struct{}
@@ -51,6 +52,12 @@ type Server struct {
 	listeners []net.Listener
 	closed    bool
 	drained   chan struct{} // closed once draining has left no connection
+}
+
+// commandCounter fills a cache line.
+type commandCounter struct {
+	atomic.Uint64
+	_ [56]byte
 }
 
 // Stats are a server's counts, of which the unsigned ones only grow.
@@ -62,6 +69,8 @@ type Stats struct {
 	Accepted    uint64
 	Rejected    uint64 // turned away, as the server was full or shutting down
 	Evicted     uint64 // disconnected for passing a limit on memory
+	Commands    uint64
+	Uptime      time.Duration
 }
 
 // New returns a server that is ready to Serve.
@@ -157,6 +166,10 @@ func (s *Server) Conns() []*Conn {
 // Stats returns the current counts.
 func (s *Server) Stats() Stats {
 	waiting := s.held.users()
+	var commands uint64
+	for i := range s.commands {
+		commands += s.commands[i].Load()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Stats{
@@ -167,6 +180,8 @@ func (s *Server) Stats() Stats {
 		Accepted:    s.accepted.Load(),
 		Rejected:    s.rejected.Load(),
 		Evicted:     s.evicted.Load(),
+		Commands:    commands,
+		Uptime:      s.now(),
 	}
 }
 

@@ -22,7 +22,7 @@ func TestNothingRunsAfterQuitOrHTTP(t *testing.T) {
 	s := start(t, Config{}, defaultLimits)
 	s.dial().send("a\r\nQUIT\r\nb\r\n").expect("+a\r\n+OK\r\n").expectEnd()
 	s.dial().send("POST / HTTP/1.1\r\n\r\nb\r\n").expectEnd()
-	if got := s.served.Load(); got != 2 {
+	if got := s.Stats().Commands; got != 2 {
 		t.Errorf("%d commands ran, want 2", got)
 	}
 }
