@@ -63,6 +63,9 @@ func (w *Writer) Double(value float64) {
 	w.scalar(',', AppendDouble(scratch[:0], value))
 }
 
+// Decimal writes a floating-point number from its digits, which RESP2 gets as a string.
+func (w *Writer) Decimal(digits []byte) { w.scalar(',', digits) }
+
 // BigNumber writes an integer of any size from its digits, which RESP2 gets as a string.
 func (w *Writer) BigNumber(digits []byte) { w.scalar('(', digits) }
 
