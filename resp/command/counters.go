@@ -2,7 +2,6 @@ package command
 
 import (
 	"math"
-	"math/big"
 	"strconv"
 
 	"sluice/resp"
@@ -11,7 +10,7 @@ import (
 
 func init() {
 	counter := func(name string, arity int, syntax, summary string, run func(*Context)) *Spec {
-		return &Spec{Name: name, Arity: arity, Flags: Write | Grows | Steady, Keys: firstKey, Run: run, Syntax: syntax, Summary: summary}
+		return keyed(name, arity, Write|Grows|Steady, run, syntax, summary)
 	}
 	register("string",
 		counter("incr", 2, "key", "Adds one to an integer.", func(c *Context) { addToCounter(c, 1) }),
@@ -35,9 +34,8 @@ func counterText(item *store.Item) []byte {
 	return zeroText
 }
 
-func putCounter(item *store.Item, n, expiry int64) {
-	var digits [maxIntegerBytes]byte
-	item.Put(store.String, strconv.AppendInt(digits[:0], n, 10), expiry)
+func (c *Context) putCounter(item *store.Item, n, expiry int64) {
+	item.Put(store.String, strconv.AppendInt(c.Executor.digits[:0], n, 10), expiry)
 }
 
 func addToCounter(c *Context, increment int64) {
@@ -53,7 +51,7 @@ func addToCounter(c *Context, increment int64) {
 		c.Out.Error(errOverflow)
 		return
 	}
-	putCounter(&item, n, item.Expiry)
+	c.putCounter(&item, n, item.Expiry)
 	c.Out.Int(n)
 }
 
@@ -76,23 +74,20 @@ func incrementByFloat(c *Context) {
 	if !c.holds(&item, store.String) {
 		return
 	}
-	var digits [2 * maxIntegerBytes]byte
-	sum, problem := appendFloatSum(digits[:0], counterText(&item), c.Args[2], errNotFloat)
-	if problem != "" {
-		c.Out.Error(problem)
-		return
+	old, oldOK := parseLongDouble(counterText(&item))
+	increment, incrementOK := parseLongDouble(c.Args[2])
+	if !oldOK || !incrementOK {
+		c.Out.Error(errNotFloat)
+	} else if sum, ok := c.writeFloatSum(old, increment); ok {
+		item.Put(store.String, sum, item.Expiry)
 	}
-	item.Put(store.String, sum, item.Expiry)
-	c.Out.Bulk(sum)
 }
-
-const errCrossedBounds = "ERR LBOUND can't be greater than UBOUND"
 
 // boundedIncrement is a call of INCREX.
 type boundedIncrement struct {
 	stringOptions
 	by           int64
-	byFloat      *big.Float
+	byFloat      longDouble
 	lower, upper []byte
 }
 
@@ -122,7 +117,7 @@ func (b *boundedIncrement) read(words [][]byte) (problem string) {
 		case withByFloat:
 			if b.byFloat, ok = parseLongDouble(value); !ok {
 				return "ERR Increment is not a valid float"
-			} else if b.byFloat.IsInf() {
+			} else if b.byFloat.isInf() {
 				return "ERR BYFLOAT increment cannot be Infinity"
 			}
 		case withLowerBound:
@@ -135,7 +130,7 @@ func (b *boundedIncrement) read(words [][]byte) (problem string) {
 }
 
 // readBounds parses the bounds that were given over their defaults. If that fails it replies.
-func readBounds[N int64 | *big.Float](c *Context, b *boundedIncrement, lower, upper N, parse func([]byte) (N, bool), wanted string) (N, N, bool) {
+func readBounds[N int64 | longDouble](c *Context, b *boundedIncrement, lower, upper N, parse func([]byte) (N, bool), wanted string) (N, N, bool) {
 	ok := true
 	if b.has(withLowerBound) {
 		if lower, ok = parse(b.lower); !ok {
@@ -153,7 +148,7 @@ func readBounds[N int64 | *big.Float](c *Context, b *boundedIncrement, lower, up
 // open makes the checks that both kinds of number share, and finds the key and its next expiry.
 func (b *boundedIncrement) open(c *Context, crossed bool) (item store.Item, expiry int64, ok bool) {
 	if crossed {
-		c.Out.Error(errCrossedBounds)
+		c.Out.Error("ERR LBOUND can't be greater than UBOUND")
 		return item, 0, false
 	}
 	if b.has(withENX) && !b.has(anyTime) {
@@ -198,21 +193,16 @@ func (b *boundedIncrement) addInteger(c *Context) {
 		c.Out.Error("ERR applied increment would overflow")
 		return
 	}
-	putCounter(&item, sum, expiry)
+	c.putCounter(&item, sum, expiry)
 	c.Out.Ints(sum, sum-old)
 }
 
-var (
-	largestLongDouble  = new(big.Float).SetMantExp(new(big.Float).SetUint64(math.MaxUint64), longDoubleMaxExp-longDoubleBits)
-	smallestLongDouble = new(big.Float).Neg(largestLongDouble)
-)
-
 func (b *boundedIncrement) addFloat(c *Context) {
-	lower, upper, ok := readBounds(c, b, smallestLongDouble, largestLongDouble, parseLongDouble, "a valid float")
+	lower, upper, ok := readBounds(c, b, largestLongDouble.negated(), largestLongDouble, parseLongDouble, "a valid float")
 	if !ok {
 		return
 	}
-	item, expiry, ok := b.open(c, lower.Cmp(upper) > 0)
+	item, expiry, ok := b.open(c, lower.compare(upper) > 0)
 	if !ok {
 		return
 	}
@@ -221,33 +211,32 @@ func (b *boundedIncrement) addFloat(c *Context) {
 		c.Out.Error(errNotFloat)
 		return
 	}
-	if old.IsInf() {
+	if old.isInf() {
 		c.Out.Error("ERR value cannot be Infinity")
 		return
 	}
-	sum, finite := addLongDoubles(old, b.byFloat)
+	sum, finite := old.add(b.byFloat)
 	switch {
-	case finite && sum.Cmp(lower) >= 0 && sum.Cmp(upper) <= 0:
+	case finite && sum.compare(lower) >= 0 && sum.compare(upper) <= 0:
 	case !b.has(withSaturate):
-		c.writeFloatPair(appendLongDouble(nil, old), zeroText)
+		c.writeFloatPair(old, longDouble{})
 		return
-	case sum.Cmp(upper) >= 0:
+	case sum.compare(upper) >= 0:
 		sum = upper
 	default:
 		sum = lower
 	}
-	applied, finite := addLongDoubles(sum, old.Neg(old))
+	applied, finite := sum.add(old.negated())
 	if !finite {
 		c.Out.Error("ERR applied increment would be Infinity")
 		return
 	}
-	text := appendLongDouble(nil, sum)
-	item.Put(store.String, text, expiry)
-	c.writeFloatPair(text, appendLongDouble(nil, applied))
+	item.Put(store.String, sum.appendTo(c.Executor.digits[:0]), expiry)
+	c.writeFloatPair(sum, applied)
 }
 
-func (c *Context) writeFloatPair(value, applied []byte) {
+func (c *Context) writeFloatPair(value, applied longDouble) {
 	c.Out.Array(2)
-	c.Out.Decimal(value)
-	c.Out.Decimal(applied)
+	c.Out.Decimal(value.appendTo(c.Executor.digits[:0]))
+	c.Out.Decimal(applied.appendTo(c.Executor.digits[:0]))
 }

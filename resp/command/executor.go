@@ -21,6 +21,7 @@ type Executor struct {
 
 	store   *store.Store
 	context Context
+	digits  [48]byte // where a handler writes a number on its way into the store
 	scripts scriptState
 	limits  limitState
 }
