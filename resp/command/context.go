@@ -25,7 +25,8 @@ type Context struct {
 	// Nested is set in a transaction or a script, where no reply can be held.
 	Nested bool
 
-	replyStart int // where in Out the top-level command's reply starts
+	replyStart       int // where in Out the top-level command's reply starts
+	scriptWriteBytes int // what the top-level command's scripts have written
 }
 
 // find looks up a key of the selected database.

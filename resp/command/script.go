@@ -1,0 +1,128 @@
+package command
+
+import (
+	"sluice/resp"
+	"sluice/store"
+)
+
+const errNoScript = "NOSCRIPT No matching script. Please use EVAL."
+
+func init() {
+	evaluator := func(name, source, summary string, run func(*Context)) *Spec {
+		return &Spec{
+			Name: name, Arity: -3, Flags: Slow | NoScript, Keys: Keys{Find: scriptKeys}, Run: run,
+			Syntax: source + " numkeys [key ...] [arg ...]", Summary: summary,
+		}
+	}
+	register("scripting",
+		evaluator("eval", "script", "Runs a Lua script.", func(c *Context) { c.eval(c.sentScript, false) }),
+		evaluator("eval_ro", "script", "Runs a Lua script that may not write.", func(c *Context) { c.eval(c.sentScript, true) }),
+		evaluator("evalsha", "sha1", "Runs a known Lua script.", func(c *Context) { c.evalSHA(false) }),
+		evaluator("evalsha_ro", "sha1", "Runs a known Lua script that may not write.", func(c *Context) { c.evalSHA(true) }),
+		&Spec{Name: "script", Arity: -2, Summary: "Manages the known Lua scripts.", Subcommands: []*Spec{
+			{Name: "load", Arity: 3, Flags: Slow | NoScript, Syntax: "script", Summary: "Stores a script and returns its SHA-1.", Run: scriptLoad},
+			{Name: "exists", Arity: -3, Flags: NoScript, Syntax: "sha1 [sha1 ...]", Summary: "Tells which scripts are known.", Run: scriptExists},
+			{Name: "flush", Arity: -2, Flags: NoScript, Syntax: "[ASYNC|SYNC]", Summary: "Forgets every script.", Run: scriptFlush},
+		}},
+	)
+}
+
+// firstScriptKey is the position of the first key in EVAL and its like.
+const firstScriptKey = 3
+
+func scriptKeys(args resp.Command) []int {
+	count, ok := resp.ParseInt(args[2])
+	if !ok || count < 1 || count > int64(len(args)-firstScriptKey) {
+		return nil
+	}
+	return Keys{First: firstScriptKey, Last: firstScriptKey + int(count) - 1, Step: 1}.Positions(args)
+}
+
+func (c *Context) evalSHA(readOnly bool) {
+	if len(c.Args[1]) != len(scriptSHA{}) {
+		c.Out.Error(errNoScript)
+		return
+	}
+	c.eval(c.knownScript, readOnly)
+}
+
+// eval runs the script that find gives for the first argument. If there is none, find has replied.
+func (c *Context) eval(find func(word []byte) *script, readOnly bool) {
+	keys, ok := c.integer(c.Args[2])
+	switch {
+	case !ok:
+	case keys > int64(len(c.Args)-firstScriptKey):
+		c.Out.Error("ERR Number of keys can't be greater than number of args")
+	case keys < 0:
+		c.Out.Error("ERR Number of keys can't be negative")
+	default:
+		if found := find(c.Args[1]); found != nil {
+			c.Executor.scripts.run(c, found, int(keys), readOnly)
+		}
+	}
+}
+
+func (c *Context) sentScript(source []byte) *script {
+	compiled := c.compileScript(source)
+	if compiled != nil {
+		keepSentScript(c.Store, compiled)
+	}
+	return compiled
+}
+
+func (c *Context) knownScript(word []byte) *script {
+	s := &c.Executor.scripts
+	stored := s.findSource(c.Store, word)
+	if !stored.Exists() {
+		c.Out.Error(errNoScript)
+		return nil
+	}
+	if compiled := s.cache.bySHA[s.wanted]; compiled != nil {
+		return compiled
+	}
+	return c.compileScript(stored.Value)
+}
+
+// compileScript returns a script's compiled form, or replies with what is wrong with it.
+func (c *Context) compileScript(source []byte) *script {
+	s := &c.Executor.scripts
+	if compiled := s.cache.bySource[string(source)]; compiled != nil {
+		return compiled
+	}
+	compiled, problem := newScript(s.lua(), string(source))
+	if compiled == nil {
+		c.Tally.ScriptErrors++
+		c.Out.Error(clipScriptError(problem))
+		return nil
+	}
+	s.cache.add(compiled)
+	return compiled
+}
+
+func scriptLoad(c *Context) {
+	switch compiled := c.compileScript(c.Args[2]); {
+	case compiled == nil:
+	case keepLoadedScript(c.Store, compiled):
+		c.Out.Bulk(compiled.sha[:])
+	default:
+		c.Out.Error("ERR SCRIPT LOAD keeps at most 10000 scripts and 64 MB; use EVAL, or SCRIPT FLUSH")
+	}
+}
+
+func scriptExists(c *Context) {
+	c.Out.Array(len(c.Args) - 2)
+	for _, word := range c.Args[2:] {
+		stored := c.Executor.scripts.findSource(c.Store, word)
+		c.Out.Flag(stored.Exists())
+	}
+}
+
+func scriptFlush(c *Context) {
+	if len(c.Args) > 3 || len(c.Args) == 3 && !is(c.Args[2], "sync") && !is(c.Args[2], "async") {
+		c.Out.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
+		return
+	}
+	c.Store.Flush(store.Scripts)
+	c.Executor.scripts.cache = scriptCache{}
+	c.Out.OK()
+}
