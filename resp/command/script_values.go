@@ -140,13 +140,13 @@ func (s *scriptState) writeWrapped(t *vm.Table, depth int) bool {
 		s.out.BigNumber([]byte(strings.NewReplacer("\r", " ", "\n", " ").Replace(field.Str())))
 	case has("verbatim_string", vm.KindTable) && s.writeVerbatim(field.Table()):
 	case has("map", vm.KindTable):
-		s.out.Map(countEntries(field.Table()))
+		s.out.Map(tableEntries(field.Table()))
 		for key, value := range field.Table().All {
 			s.writeValue(key, depth)
 			s.writeValue(value, depth)
 		}
 	case has("set", vm.KindTable):
-		s.out.Set(countEntries(field.Table()))
+		s.out.Set(tableEntries(field.Table()))
 		for key := range field.Table().All {
 			s.writeValue(key, depth)
 		}
@@ -166,7 +166,7 @@ func (s *scriptState) writeVerbatim(t *vm.Table) bool {
 	return true
 }
 
-func countEntries(t *vm.Table) (count int) {
+func tableEntries(t *vm.Table) (count int) {
 	for range t.All {
 		count++
 	}
