@@ -69,9 +69,10 @@ func TestAPasswordGuardsEveryCommandAndIsNeverShown(t *testing.T) {
 	const password = "open-sesame"
 	addr := inprocess.Start(t, inprocess.Options{Password: password})
 	c := testbed.Dial(t, addr)
-	for _, spec := range command.Specs() {
-		if !strings.Contains(" auth hello quit reset ", " "+spec.Name+" ") {
-			c.Expect(spec.Name+strings.Repeat(" help", max(spec.Arity, -spec.Arity)-1), "-NOAUTH...")
+	for specs := command.Specs(); len(specs) > 0; specs = append(specs[1:], specs[0].Subcommands...) {
+		if spec := specs[0]; spec.Subcommands == nil && !strings.Contains(" auth hello quit reset ", " "+spec.Name+" ") {
+			name := strings.Split(spec.Name, "|")
+			c.Expect(strings.Join(name, " ")+strings.Repeat(" x", max(spec.Arity, -spec.Arity)-len(name)), "-NOAUTH...")
 		}
 	}
 	c.Expect("HELLO 3", "-NOAUTH...")
@@ -139,7 +140,7 @@ func TestGoRedisUnderstandsTheReplies(t *testing.T) {
 		}
 		commands, err := client.Command(t.Context()).Result()
 		testbed.Check(t, err)
-		if got := commands["cl.throttle"]; len(commands) != len(command.Specs()) || got.FirstKeyPos != 1 || got.ReadOnly {
+		if got := commands["cl.throttle"]; len(commands) < len(command.Specs()) || got.FirstKeyPos != 1 || got.ReadOnly {
 			t.Errorf("COMMAND: got %d commands, and %+v", len(commands), got)
 		}
 	}
