@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/resp"
+	"sluice/resp/server"
 	"sluice/store"
 )
 
@@ -71,6 +72,7 @@ func resetConnection(c *Context) {
 	s.multi.recycle()
 	s.closeClient()
 	s.setProtocol(c.Out, false)
+	s.conn.SetReplyMode(server.SendReplies)
 	s.setAuthenticated(s.frontend.Password == "")
 	c.DB, s.client.tracking = 0, false
 	s.client.update(func(p *clientProfile) { p.name, p.db = "", 0 })

@@ -58,6 +58,22 @@ func TestConnectionCommandsReplyAsRedisDoes(t *testing.T) {
 	}
 }
 
+func TestRepliesCanBeTurnedOff(t *testing.T) {
+	const script = "CLIENT REPLY SKIP\nINCR n\nINCR n\nCLIENT REPLY OFF\nINCR n\nCLIENT REPLY SKIP\nINCR n\nINCR n\nnothing\nCLIENT REPLY ON\n" +
+		"CLIENT REPLY SKIP\nCLIENT REPLY SKIP\nINCR n\nINCR n\nCLIENT REPLY x\nCLIENT REPLY OFF\nRESET\nQUIT\n"
+	exchange := func(c *testbed.Client) string {
+		_, err := io.WriteString(c, script)
+		testbed.Check(t, err)
+		replies, err := io.ReadAll(c)
+		testbed.Check(t, err)
+		return string(replies)
+	}
+	want := exchange(testbed.StartRedis(t, testbed.Redis88).Dial())
+	if got := exchange(testbed.Dial(t, inprocess.Start(t, inprocess.Options{}))); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func expectClosed(t *testing.T, c *testbed.Client) {
 	t.Helper()
 	if reply, err := c.Receive(); !errors.Is(err, io.EOF) {
@@ -70,11 +86,12 @@ func TestAPasswordGuardsEveryCommandAndIsNeverShown(t *testing.T) {
 	addr := inprocess.Start(t, inprocess.Options{Password: password})
 	c := testbed.Dial(t, addr)
 	for specs := command.Specs(); len(specs) > 0; specs = append(specs[1:], specs[0].Subcommands...) {
-		if spec := specs[0]; spec.Subcommands == nil && !strings.Contains(" auth hello quit reset ", " "+spec.Name+" ") {
+		if spec := specs[0]; spec.Subcommands == nil && !strings.Contains(" auth hello quit reset exec ", " "+spec.Name+" ") {
 			name := strings.Split(spec.Name, "|")
 			c.Expect(strings.Join(name, " ")+strings.Repeat(" x", max(spec.Arity, -spec.Arity)-len(name)), "-NOAUTH...")
 		}
 	}
+	c.Expect("EXEC", "-EXECABORT Transaction discarded because of: NOAUTH...")
 	c.Expect("HELLO 3", "-NOAUTH...")
 	c.Expect("AUTH open", "-WRONGPASS...")
 	c.Expect("AUTH other "+password, "-WRONGPASS...")

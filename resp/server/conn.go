@@ -42,6 +42,7 @@ type Conn struct {
 	framer    resp.Framer
 	out       resp.Writer
 	closing   bool
+	replyMode ReplyMode
 	secure    *tls.Conn
 	transport *tlsTransport
 

@@ -10,6 +10,24 @@ import (
 
 const errBacklog resp.ProtocolError = "too many commands are waiting behind held replies"
 
+// ReplyMode says which replies a client wants.
+type ReplyMode uint8
+
+// The modes of CLIENT REPLY.
+const (
+	SendReplies ReplyMode = iota
+	DropReplies
+	SkipNextReply
+	skippingReply
+)
+
+// SetReplyMode applies from this call of Serve on, which must answer one command. Only Serve calls it.
+func (c *Conn) SetReplyMode(mode ReplyMode) {
+	if mode != SkipNextReply || c.replyMode != DropReplies {
+		c.replyMode = mode
+	}
+}
+
 // workspace is the memory that a connection borrows while it has commands to answer.
 type workspace struct {
 	batch   resp.Batch
@@ -58,15 +76,29 @@ func (c *Conn) serveBatch(batch *resp.Batch) bool {
 
 	session := *c.session.Load()
 	for commands := batch.Commands; len(commands) > 0 && !c.closing && !c.killed.Load(); {
-		c.turn.Lock()
-		answered := session.Serve(commands, &c.out)
-		c.server.commands[c.id%uint64(len(c.server.commands))].Add(uint64(answered))
-		c.send()
-		c.turn.Unlock()
-		commands = commands[answered:]
+		commands = commands[c.answer(session, commands):]
 		c.pace()
 	}
 	return used > 0
+}
+
+// answer gives the session one turn, and sends its replies.
+func (c *Conn) answer(session Session, commands []resp.Command) int {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	if c.replyMode == SkipNextReply {
+		c.replyMode, commands = skippingReply, commands[:1]
+	}
+	answered := session.Serve(commands, &c.out)
+	c.server.commands[c.id%uint64(len(c.server.commands))].Add(uint64(answered))
+	if c.replyMode != SendReplies {
+		c.out.Reset()
+		if c.replyMode == skippingReply {
+			c.replyMode = SendReplies
+		}
+	}
+	c.send()
+	return answered
 }
 
 func (c *Conn) send() {
