@@ -101,40 +101,48 @@ func NewHub() *Hub { return &Hub{topics: [topicKinds]map[string]audience{{}, {}}
 
 // Deliver sends a message to this node's subscribers without blocking, and returns their number.
 func (h *Hub) Deliver(channel, message []byte) int {
-	return h.visit(channel, func(topic Topic, to audience) { to.send(topic, channel, message) })
+	sent := delivery{channel: channel, message: message}
+	return h.visit(channel, sent.to)
 }
 
 // DeliverTo is Deliver for the subscribers of one topic.
 func (h *Hub) DeliverTo(topic Topic, channel, message []byte) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	h.topics[topic.kind()][topic.Name].send(topic, channel, message)
+	sent := delivery{channel: channel, message: message}
+	sent.to(topic, h.topics[topic.kind()][topic.Name])
 }
 
-// send encodes the message once for each protocol in use.
-func (a audience) send(topic Topic, channel, message []byte) {
-	words := [][]byte{[]byte("message"), channel, message}
-	if topic.Pattern {
-		words = [][]byte{[]byte("pmessage"), []byte(topic.Name), channel, message}
+// delivery is a message on its way. All who get it share one copy.
+type delivery struct {
+	channel, message []byte
+	encoded          resp.Writer
+}
+
+func (d *delivery) to(topic Topic, listeners audience) {
+	if d.encoded.Buf == nil {
+		d.encoded.Bulk(d.channel)
+		d.encoded.Bulk(d.message)
 	}
-	var resp2, resp3 []byte
-	for s := range a {
-		encoded := &resp2
+	resp2, resp3 := topic.messageHeader(false), topic.messageHeader(true)
+	for s := range listeners {
 		if s.resp3 {
-			encoded = &resp3
+			s.conn.Push(resp3, d.encoded.Buf)
+		} else {
+			s.conn.Push(resp2, d.encoded.Buf)
 		}
-		if *encoded == nil {
-			*encoded = encodePush(words, s.resp3)
-		}
-		s.conn.Push(*encoded)
 	}
 }
 
-func encodePush(words [][]byte, resp3 bool) []byte {
+// messageHeader is what comes before a message's channel and text.
+func (t Topic) messageHeader(resp3 bool) []byte {
 	out := resp.Writer{RESP3: resp3}
-	out.Push(len(words))
-	for _, word := range words {
-		out.Bulk(word)
+	if t.Pattern {
+		out.Push(4)
+		writeFields(&out, "pmessage", t.Name)
+	} else {
+		out.Push(3)
+		writeFields(&out, "message")
 	}
 	return out.Buf
 }

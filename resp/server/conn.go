@@ -206,7 +206,9 @@ func (c *Conn) finish() {
 	case <-left:
 	case <-c.dead:
 	}
+	c.turn.Lock() // so as not to cut a pushed message short
 	c.holds.stop()
+	c.turn.Unlock()
 	if c.secure != nil {
 		_ = c.secure.CloseWrite()
 	}

@@ -16,10 +16,10 @@ type pushes struct {
 	flushing bool
 }
 
-// Push sends an encoded message that answers no command. It does not block or copy, so the caller
-// must leave the message unchanged. One pushed during Serve follows the replies of that call. A
-// client that falls too far behind is disconnected.
-func (c *Conn) Push(encoded []byte) {
+// Push sends an encoded message, whole or in parts, that answers no command. It does not block or
+// copy, so the caller must leave the bytes unchanged. A message pushed during Serve follows the
+// replies of that call. A client that falls too far behind is disconnected.
+func (c *Conn) Push(parts ...[]byte) {
 	p := &c.pushes
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -30,8 +30,10 @@ func (c *Conn) Push(encoded []byte) {
 		c.evict(slowSubscriber)
 		return
 	}
-	p.messages = append(p.messages, encoded)
-	p.bytes += len(encoded)
+	for _, part := range parts {
+		p.messages = append(p.messages, part)
+		p.bytes += len(part)
+	}
 	if !p.flushing {
 		p.flushing = true
 		go c.flushPushes()

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"io"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -42,7 +43,9 @@ func (c *Conn) readPlain() error {
 			if reads++; reads == busyAfterReads {
 				c.setReadDeadline(time.Now().Add(recheckAfter))
 			}
-			if reads >= busyAfterReads && n < len(room) && !c.holds.waiting() {
+			if n == len(room) {
+				runtime.Gosched() // a flood must not keep others from the processor
+			} else if reads >= busyAfterReads && !c.holds.waiting() {
 				return false
 			}
 		}

@@ -113,6 +113,8 @@ func (c *Conn) fail(err error) {
 		c.server.warn("dropped an HTTP request to the Redis port", slog.Any("client", c.RemoteAddr()))
 		return
 	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
 	c.out.Error(err.Error())
 	c.send()
 }
