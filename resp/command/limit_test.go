@@ -1,10 +1,9 @@
 package command
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,54 +97,22 @@ func (r *limitRig) wantTTL(key string, want time.Duration) {
 	}
 }
 
-func limitReplyMatches(got string, want json.RawMessage) bool {
-	var list []json.RawMessage
-	var bounds struct {
-		Min, Max int64
-		Error    json.RawMessage
+// Each example in the reference shows a command after "> ", and its reply on the next line.
+func TestTheReferencesExamples(t *testing.T) {
+	page, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
 	}
-	switch {
-	case want[0] == '[' && json.Unmarshal(want, &list) == nil:
-		values := strings.Fields(got)
-		matches := len(values) == len(list)
-		for i := 0; matches && i < len(list); i++ {
-			matches = limitReplyMatches(values[i], list[i])
+	examples := 0
+	for block := range strings.SplitSeq(string(page), "```") {
+		r := newLimitRig(t)
+		for _, example := range regexp.MustCompile(`(?m)^> (CL.*)\n(.*)`).FindAllStringSubmatch(block, -1) {
+			r.script(example[1] + " => " + example[2])
+			examples++
 		}
-		return matches
-	case want[0] == '{' && json.Unmarshal(want, &bounds) == nil:
-		if bounds.Error != nil {
-			return strings.HasPrefix(got, strings.Replace(strings.Trim(string(bounds.Error), `"`), "true", "ERR", 1))
-		}
-		n, err := strconv.ParseInt(got, 10, 64)
-		return err == nil && bounds.Min <= n && n <= bounds.Max
 	}
-	return string(want) == `"*"` || got == strings.Replace(strings.Trim(string(want), `"`), "null", "nil", 1)
-}
-
-func TestLimiterCaseFiles(t *testing.T) {
-	for _, name := range []string{"limiters", "throttle-edges", "throttle-recorded"} {
-		text, err := os.ReadFile("../../integration/testdata/cases/" + name + ".jsonl")
-		if err != nil {
-			t.Fatal(err)
-		}
-		for lines := bufio.NewScanner(strings.NewReader(string(text))); lines.Scan(); {
-			var testCase struct {
-				Name  string
-				Steps []struct {
-					Send string
-					Want json.RawMessage
-				}
-			}
-			if err := json.Unmarshal(lines.Bytes(), &testCase); err != nil {
-				t.Fatal(err)
-			}
-			r := newLimitRig(t)
-			for _, step := range testCase.Steps {
-				if got := r.do(step.Send); !limitReplyMatches(got, step.Want) {
-					t.Errorf("%s: %s: got %s, want %s", testCase.Name, step.Send, got, step.Want)
-				}
-			}
-		}
+	if examples == 0 {
+		t.Error("found no examples")
 	}
 }
 
