@@ -26,7 +26,7 @@ const (
 type picture struct{ strings.Builder }
 
 func (p *picture) add(format string, values ...any) {
-	p.WriteString(fmt.Sprintf(format+"\n", values...))
+	fmt.Fprintf(&p.Builder, format+"\n", values...)
 }
 
 func (p *picture) text(x, y int, style, text string) {

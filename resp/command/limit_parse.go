@@ -62,9 +62,10 @@ const (
 // Parse reads the arguments after the command's name. Without mayBlock it ignores BLOCK.
 func (call *LimitCall) Parse(limiter Limiter, args [][]byte, mayBlock bool) error {
 	call.Limiter, call.Limits, call.Policy = limiter, call.Limits[:0], nil
-	if limiter == All {
+	switch limiter {
+	case All:
 		return call.parseAll(args, mayBlock)
-	} else if limiter == Check {
+	case Check:
 		return call.parseCheck(args, mayBlock)
 	}
 	a, kind := limitArgs{rest: args}, kindOfLimiter[limiter]
