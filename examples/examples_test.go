@@ -31,14 +31,8 @@ var languages = map[string]func(t *testing.T, example string) []string{
 		return []string{testbed.Program(t, "node", "install Node.js 20 or later"), filepath.Join(testbed.Root(t), "examples/node", example+".js")}
 	},
 	"python": func(t *testing.T, example string) []string {
-		// Debian's package is seen only by Debian's Python, which need not be first on PATH.
-		for _, python := range []string{os.Getenv("SLUICE_TEST_PYTHON"), "python3", "/usr/bin/python3"} {
-			if exec.Command(python, "-c", "import redis").Run() == nil {
-				return []string{python, filepath.Join(testbed.Root(t), "examples/python", example+".py")}
-			}
-		}
-		testbed.Missing(t, "no Python has redis-py: install python3-redis, or set SLUICE_TEST_PYTHON")
-		return nil
+		python := testbed.Python(t, "redis", "install python3-redis")
+		return []string{python, filepath.Join(testbed.Root(t), "examples/python", example+".py")}
 	},
 }
 
