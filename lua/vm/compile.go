@@ -39,7 +39,7 @@ func (m *Machine) Compile(name, source string) (program *Program, err error) {
 		}
 	}()
 	block, gotoAlias := parseSource(source)
-	c := compiler{globals: m.globals, chunk: newChunk(name, runtimeNameWidth), gotoAlias: gotoAlias, line: 1}
+	c := compiler{globals: m.globals, chunk: newChunk(name, runtimeNameWidth), gotoAlias: gotoAlias, inScope: map[string]int{}, line: 1}
 	main := c.function(&ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: block}, false)
 	return &Program{function{proto: main.proto}}, nil
 }
@@ -49,7 +49,8 @@ type compiler struct {
 	globals   *Table
 	chunk     *chunk
 	gotoAlias string
-	line      int // the furthest seen, to which Lua ascribes most operations
+	inScope   map[string]int // counts the locals of each name in all open functions, so that a global needs no search
+	line      int            // the furthest seen, to which Lua ascribes most operations
 	depth     int
 }
 
@@ -111,6 +112,7 @@ func (c *compiler) declare(names ...string) int {
 	}
 	for _, name := range names {
 		c.locals = append(c.locals, local{name: name})
+		c.inScope[name]++
 	}
 	c.proto.slots = max(c.proto.slots, len(c.locals))
 	return first
@@ -118,7 +120,11 @@ func (c *compiler) declare(names ...string) int {
 
 // endScope drops the locals from a slot up, and has body close those that a function captured.
 func (c *compiler) endScope(first int, body statement) statement {
-	captured := slices.ContainsFunc(c.locals[first:], func(l local) bool { return l.captured })
+	captured := false
+	for _, l := range c.locals[first:] {
+		captured = captured || l.captured
+		c.inScope[l.name]--
+	}
 	c.locals = c.locals[:first]
 	if !captured {
 		return body
@@ -141,14 +147,14 @@ func (s *scope) findLocal(name string) int {
 // findUpvalue returns the index of the upvalue for a name, or -1 if the name is global.
 func (c *compiler) findUpvalue(s *scope, name string) int {
 	known := slices.IndexFunc(s.captures, func(from captureSource) bool { return from.name == name })
-	if known >= 0 || s.outer == nil {
+	if known >= 0 || c.inScope[name] == 0 {
 		return known
 	}
 	from := captureSource{name: name, index: s.outer.findLocal(name)}
 	if from.isLocal = from.index >= 0; from.isLocal {
 		s.outer.locals[from.index].captured = true
-	} else if from.index = c.findUpvalue(s.outer, name); from.index < 0 {
-		return -1
+	} else {
+		from.index = c.findUpvalue(s.outer, name)
 	}
 	if len(s.captures) == maxUpvalues {
 		c.fail(fmt.Sprintf("function has more than %d upvalues", maxUpvalues))
@@ -159,11 +165,6 @@ func (c *compiler) findUpvalue(s *scope, name string) int {
 
 func (c *compiler) function(e *ast.FunctionExpr, isMethod bool) *scope {
 	s := &scope{outer: c.scope, proto: &proto{}, variadic: e.ParList.HasVargs, firstDepth: c.depth}
-	for outer, levels := s, 0; outer != nil; outer, levels = outer.outer, levels+1 {
-		if levels > maxBrackets {
-			c.fail(tooDeepMessage)
-		}
-	}
 	c.scope = s
 	if isMethod {
 		c.declare("self")

@@ -81,7 +81,7 @@ func (c *compiler) expression(node ast.Expr) operand {
 	case *ast.UnaryMinusOpExpr:
 		return c.negation(c.expression(e.Expr))
 	case *ast.UnaryNotOpExpr:
-		return fromCondition(not(c.expression(e.Expr).condition()))
+		return logicalNot(c.expression(e.Expr))
 	case *ast.UnaryLenOpExpr:
 		return operand{eval: c.length(c.expression(e.Expr))}
 	}
@@ -156,7 +156,7 @@ func (c *compiler) variable(name string) operand {
 func (c *compiler) index(object, key operand) operand {
 	at, from := c.site(object.origin), origin{"field", "?"}
 	if key.isConstant && key.constant.is(KindString) {
-		from.name = key.constant.Str()
+		from.name = beforeZero(key.constant.Str())
 	}
 	// What a read-only table holds now, it always will.
 	if object.isConstant && key.isConstant && object.constant.is(KindTable) && object.constant.Table().readOnly {
@@ -176,6 +176,7 @@ func indexer(at *site, evalObject expression, key operand) expression {
 		return func(m *Machine) Value {
 			object := evalObject(m)
 			if object.is(KindTable) {
+				m.Poll() // keys can be chosen to collide
 				if v := object.Table().field(name, hash); !v.isNil() || object.Table().meta == nil {
 					return v
 				}

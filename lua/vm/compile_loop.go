@@ -88,7 +88,7 @@ func (m *Machine) loopNumber(at *site, v Value, role string) float64 {
 }
 
 func (c *compiler) iteratorLoop(s *ast.GenericForStmt) statement {
-	pushValues, at, count := pushEach(c.expressions(s.Exprs)), c.site(), len(s.Names)
+	pushValues, at, count := pushEach(c.expressions(s.Exprs)), c.site(origin{"local", "(for generator)"}), len(s.Names)
 	body, slot := c.loopBody(s.Stmts, s.Names...)
 	return func(m *Machine) flow {
 		base := m.top

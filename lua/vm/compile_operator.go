@@ -8,6 +8,13 @@ func fromCondition(test condition) operand {
 
 func not(test condition) condition { return func(m *Machine) bool { return !test(m) } }
 
+func logicalNot(o operand) operand {
+	if o.isConstant {
+		return constant(Bool(!o.constant.Truthy()))
+	}
+	return fromCondition(not(o.condition()))
+}
+
 func equality(at *site, left expression, right operand) condition {
 	if b := right.constant; right.isConstant && !b.is(KindTable) {
 		return func(m *Machine) bool { return rawEqual(left(m), b) }
@@ -18,6 +25,9 @@ func equality(at *site, left expression, right operand) condition {
 
 func (c *compiler) logical(e *ast.LogicalOpExpr) operand {
 	first, second := c.expression(e.Lhs), c.expression(e.Rhs)
+	if first.isConstant && first.constant.Truthy() == (e.Operator == "and") {
+		return operand{eval: second.eval, test: second.test, origin: second.origin}
+	}
 	left, right, testLeft, testRight := first.eval, second.eval, first.condition(), second.condition()
 	if e.Operator == "and" {
 		return operand{

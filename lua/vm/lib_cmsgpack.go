@@ -149,7 +149,7 @@ func (u *unpacker) value(depth int) Value {
 	case msgp.IntType:
 		return Number(float64(readPacked(u, msgp.ReadInt64Bytes)))
 	case msgp.UintType:
-		return Number(float64(readPacked(u, msgp.ReadUint64Bytes)))
+		return Number(float64(int64(readPacked(u, msgp.ReadUint64Bytes)))) // wraps, as in cmsgpack
 	case msgp.Float32Type:
 		return Number(float64(readPacked(u, msgp.ReadFloat32Bytes)))
 	case msgp.Float64Type:

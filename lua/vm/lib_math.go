@@ -18,6 +18,7 @@ func (m *Machine) openMath() {
 		"rad":   numeric(func(n float64) float64 { return n * radiansPerDegree }),
 		"acos":  numeric(math.Acos),
 		"asin":  numeric(math.Asin),
+		"log":   numeric(math.Log),
 		"log10": numeric(log10),
 		"atan2": numericPair(math.Atan2),
 		"pow":   numericPair(power),
@@ -47,7 +48,7 @@ func (m *Machine) openMath() {
 	}
 	library["mod"] = library["fmod"]
 	for name, f := range map[string]func(float64) float64{
-		"atan": math.Atan, "cos": math.Cos, "cosh": math.Cosh, "exp": math.Exp, "log": math.Log,
+		"atan": math.Atan, "cos": math.Cos, "cosh": math.Cosh, "exp": math.Exp,
 		"sin": math.Sin, "sinh": math.Sinh, "tan": math.Tan, "tanh": math.Tanh,
 	} {
 		library[name] = numeric(func(n float64) float64 { return invalidAsC(f(n), n, 0) })

@@ -7,7 +7,7 @@ const MaxSourceBytes = 1 << 20
 
 // Limits that Lua 5.1 has too.
 const (
-	maxBrackets    = 200 // open at once in source text
+	maxNesting     = 200 // brackets and blocks open at once
 	maxLocals      = 200
 	maxUpvalues    = 60
 	maxCalls       = 20_000

@@ -170,16 +170,10 @@ func (m *Machine) Poll() {
 	}
 }
 
+// pollAt is Poll for a loop, whose line is then the one that a spent budget names.
 func (m *Machine) pollAt(at *site) {
-	if atomic.LoadUint32(&m.pollDue) != 0 {
-		m.checkTimeAt(at)
-	}
-}
-
-//go:noinline
-func (m *Machine) checkTimeAt(at *site) {
 	m.site = at
-	m.checkTime()
+	m.Poll()
 }
 
 // checkTime leaves the poll due when time is up, so that the next run with the same deadline ends at once.

@@ -69,6 +69,7 @@ func (m *Machine) failIndex(at *site, hops int, object Value) {
 }
 
 func (m *Machine) setIndex(at *site, object, key, value Value) {
+	m.site = at
 	for hops := range maxMetaChain {
 		m.Poll()
 		handler := m.metamethod(object, "__newindex")

@@ -38,6 +38,7 @@ func (p *matcher) search(from int) (start, end int) {
 }
 
 func (p *matcher) match(s, i int) int {
+	p.m.Poll()
 	if p.depth++; p.depth > maxPatternDepth {
 		p.m.failf("pattern too complex")
 	}

@@ -19,13 +19,15 @@ type syntaxError struct {
 
 // normalizer rewrites source, line for line, so that gopher-lua's lexer reads it as Lua 5.1 would.
 // That lexer reserves goto, misreads some comments, blanks and numbers, and lets bad ones through.
+// The normalizer also bounds nesting, since the parser does not.
 type normalizer struct {
 	source    string
 	at, line  int
 	out       strings.Builder
 	gotoAlias string
-	brackets  int
-	previous  byte // the first byte of the last token
+	open      []int // for each open bracket or block, what pending was before it
+	pending   int   // at least the operators that the parser holds, which its memory grows with
+	previous  byte  // the first byte of the last token
 }
 
 // parseSource returns the syntax tree, and the name that stands in it for goto.
@@ -76,16 +78,52 @@ func (n *normalizer) token() {
 		n.number()
 	case isNameByte(c):
 		n.at = span(n.source, start, isNameByte)
-		if name := n.source[start:n.at]; name == "goto" {
-			n.out.WriteString(n.gotoAlias)
-		} else {
-			n.out.WriteString(name)
-		}
+		n.word(n.source[start:n.at])
 	default:
 		n.symbolOrString(c)
 		n.out.WriteString(n.source[start:n.at])
 	}
 	n.previous = c
+}
+
+func (n *normalizer) word(word string) {
+	switch word {
+	case "goto":
+		word = n.gotoAlias
+	case "do", "function", "if", "repeat":
+		n.openLevel()
+	case "end", "until":
+		n.closeLevel()
+	case "then", "or":
+		n.endOperand()
+	case "not":
+		n.operator()
+	}
+	n.out.WriteString(word)
+}
+
+func (n *normalizer) openLevel() {
+	if n.open = append(n.open, n.pending); len(n.open) > maxNesting {
+		panic(syntaxError{n.line, tooDeepMessage})
+	}
+}
+
+func (n *normalizer) closeLevel() {
+	n.endOperand()
+	n.open = n.open[:max(len(n.open)-1, 0)]
+}
+
+func (n *normalizer) endOperand() {
+	if n.pending = 0; len(n.open) > 0 {
+		n.pending = n.open[len(n.open)-1]
+	}
+}
+
+// operator counts one that is unary or binds to the right.
+func (n *normalizer) operator() {
+	if n.pending++; n.pending > maxTreeDepth {
+		panic(syntaxError{n.line, tooDeepMessage})
+	}
 }
 
 func (n *normalizer) symbolOrString(c byte) {
@@ -94,21 +132,30 @@ func (n *normalizer) symbolOrString(c byte) {
 		n.quoted(c)
 		return
 	case '.':
-		n.at = min(span(n.source, n.at, func(c byte) bool { return c == '.' }), n.at+len("..."))
+		start := n.at
+		for n.peek(0) == '.' && n.at-start < len("...") {
+			n.at++
+		}
+		if n.at-start == len("..") {
+			n.operator()
+		}
 		return
+	case '-', '#', '^':
+		n.operator()
+	case '=':
+		n.endOperand()
 	case '[', '(', '{':
 		if n.longBracket("string") {
 			return
 		}
-		if n.brackets++; n.brackets > maxBrackets {
-			panic(syntaxError{n.line, tooDeepMessage})
-		}
+		n.openLevel()
 	case ']', ')', '}':
-		n.brackets--
+		n.closeLevel()
 	case ';', ',':
 		if n.previous == ';' || n.previous == ',' || n.previous == 0 {
 			n.fail("unexpected symbol", string(c))
 		}
+		n.endOperand()
 	case ':':
 		if n.peek(1) == ':' {
 			n.fail("unexpected symbol", ":")

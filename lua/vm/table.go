@@ -140,10 +140,10 @@ func (t *Table) slot(m *Machine, key Value, hash uint32) *Value {
 	if i, ok := t.arrayIndex(key); ok {
 		return &t.array[i]
 	}
+	m.Poll()
 	if i := t.find(key, hash); i >= 0 {
 		return &t.nodes[i].value
 	}
-	m.Poll()
 	n := t.claim(key, hash)
 	if n == nil {
 		t.rehash(m, key)

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"time"
+
 	"sluice/resp"
 	"sluice/store"
 )
@@ -88,6 +90,10 @@ func (c *Context) compileScript(source []byte) *script {
 	s := &c.Executor.scripts
 	if compiled := s.cache.bySource[string(source)]; compiled != nil {
 		return compiled
+	}
+	if time.Now().After(c.Deadline) { // a transaction may hold many
+		c.Out.Error("ERR script exceeded its time budget")
+		return nil
 	}
 	compiled, problem := newScript(s.lua(), string(source))
 	if compiled == nil {
