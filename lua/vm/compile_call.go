@@ -95,8 +95,13 @@ func (c *compiler) libraryCall(at *site, callee Value, args []operand) expressio
 	body := f.one
 	return func(m *Machine) Value {
 		base := m.top
+		if base+len(single) > len(m.stack) {
+			m.growStack(base + len(single))
+		}
 		for _, eval := range single {
-			m.push(eval(m))
+			v := eval(m)
+			m.stack[m.top] = v
+			m.top++
 		}
 		if spread != nil {
 			spread(m)

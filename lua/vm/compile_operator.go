@@ -28,6 +28,9 @@ func (c *compiler) logical(e *ast.LogicalOpExpr) operand {
 	if first.isConstant && first.constant.Truthy() == (e.Operator == "and") {
 		return operand{eval: second.eval, test: second.test, origin: second.origin}
 	}
+	if first.isConstant {
+		return constant(first.constant)
+	}
 	left, right, testLeft, testRight := first.eval, second.eval, first.condition(), second.condition()
 	if e.Operator == "and" {
 		return operand{
