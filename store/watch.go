@@ -62,6 +62,13 @@ func (w *watches) touchNoted(id uint64) {
 	}
 }
 
+// Touch makes an existing key count as changed for those who watch it.
+func (it *Item) Touch() {
+	if it.Exists() {
+		it.store.watches.touch(it.space, it.hash)
+	}
+}
+
 // Watch starts watching a key.
 func (s *Store) Watch(space Space, key []byte) Watch {
 	w, item := &s.watches, s.Find(space, key)

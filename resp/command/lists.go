@@ -122,6 +122,7 @@ func getElements(c *Context) {
 
 func trimList(c *Context) {
 	if list, kept, ok := c.indexed(store.List); ok {
+		list.Touch() // as in Redis, also when nothing goes
 		list.RemoveRange(kept.to, list.Len())
 		list.RemoveRange(0, kept.from)
 		c.Out.OK()
