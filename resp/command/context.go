@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"time"
 
 	"sluice/resp"
@@ -71,7 +72,7 @@ func (c *Context) invoke(spec *Spec, args resp.Command) {
 // A command whose keys are not among its arguments, or that may well write nothing, leaves the flag
 // off and asks hasRoom itself.
 func (c *Context) admit() bool {
-	if !c.Executor.full() && c.Spec.Keys.Last == 1 && len(c.Args[1]) <= MaxKeyBytes {
+	if !c.Executor.full() && !slices.ContainsFunc(c.Args, func(arg []byte) bool { return len(arg) > MaxKeyBytes }) {
 		return true
 	}
 	for _, at := range c.Spec.Keys.Positions(c.Args) {

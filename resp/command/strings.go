@@ -21,14 +21,14 @@ func init() {
 		&Spec{Name: "get", Arity: 2, Keys: firstKey, Run: getString, Syntax: "key", Summary: "Returns a string."},
 		&Spec{Name: "mget", Arity: -2, Keys: allKeys, Run: getStrings, Syntax: "key [key ...]", Summary: "Returns several strings."},
 		&Spec{Name: "strlen", Arity: 2, Keys: firstKey, Run: measureString, Syntax: "key", Summary: "Returns a string's length."},
-		&Spec{Name: "digest", Arity: 2, Keys: firstKey, Run: digestString, Syntax: "key", Summary: "Returns a string's XXH3 hash."},
+		&Spec{Name: "digest", Arity: 2, Flags: Slow, Keys: firstKey, Run: digestString, Syntax: "key", Summary: "Returns a string's XXH3 hash."},
 		&Spec{Name: "getdel", Arity: 2, Flags: Write, Keys: firstKey, Run: takeString, Syntax: "key", Summary: "Returns a string and deletes it."},
 		&Spec{
 			Name: "getex", Arity: -2, Flags: Write, Keys: firstKey, Run: getAndExpire,
 			Syntax: "key [" + expirySyntax + " | PERSIST]", Summary: "Returns a string and sets its expiry.",
 		},
 		&Spec{
-			Name: "delex", Arity: -2, Flags: Write, Keys: firstKey, Run: deleteIf,
+			Name: "delex", Arity: -2, Flags: Write | Slow, Keys: firstKey, Run: deleteIf,
 			Syntax: "key [" + comparisonSyntax + "]", Summary: "Deletes a key if its value meets a condition.",
 		},
 		&Spec{
@@ -227,7 +227,7 @@ func measureString(c *Context) {
 func digestString(c *Context) {
 	if item := c.find(c.Args[1]); !item.Exists() {
 		c.Out.Null()
-	} else if c.holds(&item, store.String) && c.inTime() {
+	} else if c.holds(&item, store.String) {
 		digits := stringDigest(item.Value)
 		c.Out.Bulk(digits[:])
 	}
@@ -235,15 +235,17 @@ func digestString(c *Context) {
 
 func takeString(c *Context) {
 	if item := c.find(c.Args[1]); c.holds(&item, store.String) {
-		c.writeString(&item)
-		item.Delete()
+		if c.writeString(&item); !c.replyTooLarge() {
+			item.Delete()
+		}
 	}
 }
 
 func swapString(c *Context) {
 	if item := c.find(c.Args[1]); c.holds(&item, store.String) {
-		c.writeString(&item)
-		item.Put(store.String, c.Args[2], store.Never)
+		if c.writeString(&item); !c.replyTooLarge() {
+			item.Put(store.String, c.Args[2], store.Never)
+		}
 	}
 }
 
@@ -329,7 +331,7 @@ func setString(c *Context) {
 	if options.has(withKeepTTL) {
 		expiry = item.Expiry
 	}
-	if met {
+	if met && !c.replyTooLarge() {
 		item.Put(store.String, c.Args[2], expiry)
 	}
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"sluice/internal/codec"
 	"sluice/resp"
@@ -33,7 +34,11 @@ var (
 )
 
 const (
-	errQueueFull = "ERR the transaction is too large: the limits are 100000 commands and 64 MB, and 1 GB for all connections"
+	errQueueFull       = "ERR the transaction is too large: the limits are 100000 commands and 64 MB, and 1 GB for all connections"
+	errTransactionLate = "ERR the transaction ran out of time (--script-timeout), so this command was not run"
+
+	// A transaction up to this long always runs whole, however slow the machine.
+	commandsPerClockRead = 128
 
 	// A transaction up to this size is not counted against the node's limit.
 	uncountedQueueBytes = 4 << 10
@@ -248,10 +253,17 @@ func (c *Context) exec(transaction *Transaction) {
 	}
 	c.Out.Array(len(transaction.Calls))
 	c.Nested = true
+	late := false
 	for i := range transaction.Calls {
-		if call := &transaction.Calls[i]; call.Spec == nil {
+		if i > 0 && i%commandsPerClockRead == 0 {
+			late = time.Now().After(c.Deadline)
+		}
+		switch call := &transaction.Calls[i]; {
+		case call.Spec == nil:
 			c.Out.Raw(call.Reply)
-		} else {
+		case late:
+			c.Out.Error(errTransactionLate)
+		default:
 			c.DB = call.DB
 			c.invoke(call.Spec, call.Args)
 		}
