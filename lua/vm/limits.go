@@ -33,7 +33,7 @@ const (
 
 // What the allocation budget is charged for memory that Go allocates out of our sight.
 const (
-	bytesPerSourceByte = 128
+	bytesPerSourceByte = 100
 	bytesPerRunDepth   = 256
 	bytesPerCoroutine  = 8 << 10
 	bytesPerError      = 64

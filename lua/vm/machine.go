@@ -30,6 +30,7 @@ type Machine struct {
 	aborted   bool // the error being raised cannot be caught
 
 	globals    *Table
+	inputs     []*Table
 	stringMeta *Table
 	caught     func(Value) Value
 	firstStack []Value
@@ -90,6 +91,7 @@ func (m *Machine) DefineLibrary(name string, library Library) {
 // run. Only Config.Install may call it.
 func (m *Machine) DefineInput(name string) *Table {
 	t := &Table{}
+	m.inputs = append(m.inputs, t)
 	m.SetField(m.globals, name, t.Value())
 	return t
 }
@@ -141,9 +143,10 @@ func (m *Machine) reset() {
 	}
 	if m.allocated > 0 { // so stale slots may keep much from the collector
 		clear(m.firstStack)
-		clear(m.open[:cap(m.open)])
-		clear(m.callers[:cap(m.callers)])
-		m.returned, m.varargs = Nil, nil
+		m.thread, m.returned = thread{}, Nil
+		for _, input := range m.inputs {
+			*input = Table{}
+		}
 	}
 	m.arena.reset()
 	m.stack, m.open, m.callers = m.firstStack, m.open[:0], m.callers[:0]

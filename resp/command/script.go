@@ -1,8 +1,6 @@
 package command
 
 import (
-	"time"
-
 	"sluice/resp"
 	"sluice/store"
 )
@@ -21,11 +19,11 @@ func init() {
 		evaluator("eval_ro", "script", "Runs a Lua script that may not write.", func(c *Context) { c.eval(c.sentScript, true) }),
 		evaluator("evalsha", "sha1", "Runs a known Lua script.", func(c *Context) { c.evalSHA(false) }),
 		evaluator("evalsha_ro", "sha1", "Runs a known Lua script that may not write.", func(c *Context) { c.evalSHA(true) }),
-		&Spec{Name: "script", Arity: -2, Summary: "Manages the known Lua scripts.", Subcommands: []*Spec{
-			{Name: "load", Arity: 3, Flags: Slow | NoScript, Syntax: "script", Summary: "Stores a script and returns its SHA-1.", Run: scriptLoad},
-			{Name: "exists", Arity: -3, Flags: NoScript, Syntax: "sha1 [sha1 ...]", Summary: "Tells which scripts are known.", Run: scriptExists},
-			{Name: "flush", Arity: -2, Flags: NoScript, Syntax: "[ASYNC|SYNC]", Summary: "Forgets every script.", Run: scriptFlush},
-		}},
+		container("script", "Manages the known Lua scripts.", NoScript,
+			&Spec{Name: "load", Arity: 3, Flags: Slow, Syntax: "script", Summary: "Stores a script and returns its SHA-1.", Run: scriptLoad},
+			&Spec{Name: "exists", Arity: -3, Syntax: "sha1 [sha1 ...]", Summary: "Tells which scripts are known.", Run: scriptExists},
+			&Spec{Name: "flush", Arity: -2, Syntax: "[ASYNC|SYNC]", Summary: "Forgets every script.", Run: scriptFlush},
+		),
 	)
 }
 
@@ -91,8 +89,7 @@ func (c *Context) compileScript(source []byte) *script {
 	if compiled := s.cache.bySource[string(source)]; compiled != nil {
 		return compiled
 	}
-	if time.Now().After(c.Deadline) { // a transaction may hold many
-		c.Out.Error("ERR script exceeded its time budget")
+	if !c.inTime() {
 		return nil
 	}
 	compiled, problem := newScript(s.lua(), string(source))

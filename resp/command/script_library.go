@@ -35,7 +35,7 @@ func (s *scriptState) redisLibrary() vm.Library {
 		"REPL_NONE": vm.Number(0), "REPL_AOF": vm.Number(1), "REPL_SLAVE": vm.Number(2), "REPL_REPLICA": vm.Number(2),
 		"REPL_ALL": vm.Number(3),
 
-		"REDIS_VERSION": vm.String("8.8.0"), "REDIS_VERSION_NUM": vm.Number(0x08_08_00),
+		"REDIS_VERSION": vm.String(redisVersion), "REDIS_VERSION_NUM": vm.Number(0x08_08_00),
 	}
 }
 

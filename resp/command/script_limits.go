@@ -2,7 +2,7 @@ package command
 
 // Limits on scripts. Those of the language are in package vm.
 const (
-	maxScriptMemoryBytes = 256 << 20 // that one run allocates
+	maxScriptMemoryBytes = 128 << 20 // that one run allocates
 	maxScriptWriteBytes  = 32 << 20  // for a script, or all those of a transaction
 	scriptWriteOverhead  = 128       // what a write counts beyond its arguments
 	maxScriptReplyDepth  = 1000
@@ -16,6 +16,6 @@ const (
 	maxSentBytes     = 16 << 20
 
 	maxCompiledScripts   = 4_000   // kept by one node
-	maxCompiledBytes     = 4 << 20 // of their source
+	maxCompiledBytes     = 2 << 20 // of their source
 	maxScriptBufferBytes = 1 << 20 // a larger working buffer is dropped after the run
 )

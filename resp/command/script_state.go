@@ -65,6 +65,7 @@ func (s *scriptState) run(c *Context, compiled *script, keyCount int, readOnly b
 	c.Out, c.replyStart, c.Nested, s.replies.RESP3 = &s.replies, 0, true, false
 	err := s.machine.Run(compiled.program, s, c.Deadline)
 	c.Spec, c.Args, c.Out, c.replyStart, c.DB, c.Nested = s.evalSpec, s.evalArgs, s.out, s.replyStart, s.db, s.nested
+	s.scriptRun = scriptRun{}
 	if !c.Nested {
 		c.scriptWriteBytes = 0
 	}

@@ -82,13 +82,15 @@ func TestScriptsLeaveNothingBehind(t *testing.T) {
 }
 
 func TestEndlessScriptsRunOutOfTime(t *testing.T) {
-	client := scriptClient(t, 20*time.Millisecond)
+	const endless = "while true do end"
+	client := scriptClient(t, 200*time.Millisecond)
+	client.Must("SCRIPT", "LOAD", endless)
 	expectScript(t, client, "\nwhile true do end", "-ERR script exceeded its time budget script: "+sha1Hex("\nwhile true do end")+", on @user_script:2.")
 	expectScript(t, client, "while true do pcall(function() while true do redis.pcall('get', 'k') end end) end", "time budget")
 
 	commands := [][]string{{"MULTI"}}
 	for range 10_000 { // which share one budget, or the test would time out
-		commands = append(commands, []string{"EVAL", "while true do end", "0"})
+		commands = append(commands, []string{"EVAL", endless, "0"})
 	}
 	replies := client.Pipeline(append(commands, []string{"EXEC"})...)
 	if last := replies[len(replies)-1].Items[9_999].String(); !strings.Contains(last, "time budget") {
@@ -100,7 +102,7 @@ func TestEndlessScriptsRunOutOfTime(t *testing.T) {
 func TestScriptsRunOutOfOtherBudgets(t *testing.T) {
 	client := scriptClient(t, time.Minute)
 	for source, part := range map[string]string{
-		"return ('x'):rep(2^30)": "memory budget of 256 MiB",
+		"return ('x'):rep(2^30)": "memory budget of 128 MiB",
 		"local v = ('x'):rep(1e5) for i = 1, 1e9 do pcall(redis.call, 'set', 'k', v) end": "write budget of 32 MiB",
 		"while true do redis.pcall('del', 'k') end":                                       "write budget",
 		"redis.call('set', 'k', ('x'):rep(2^24 + 1))":                                     "16 MB each",

@@ -48,7 +48,8 @@ func readUnordered(m *vm.Machine, header resp.Element, rest []byte) (vm.Value, [
 		name = "map"
 	}
 	for range header.Int {
-		key, value := vm.Nil, vm.True
+		var key vm.Value
+		value := vm.True
 		if key, rest = readValue(m, rest, true); header.Kind == resp.KindMap {
 			value, rest = readValue(m, rest, true)
 		}
