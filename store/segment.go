@@ -7,8 +7,9 @@ import (
 
 // A record is a header, a key and a value, in a segment's arena:
 //
-//	expiry:8  journal slot:4  kind and flags:1  key length:1  value length:2
+//	expiry:8  journal slot:4  kind and flags:1  key length:1  value length and room:2
 //
+// The room is the size of a record that has space to spare, in steps beyond the first, or else 0.
 // A boxed record has no key, and its value is the box's position in the segment.
 type record []byte
 
@@ -19,6 +20,9 @@ const (
 	kindMask  = 0x3f
 	savedFlag = 0x40 // flips with each snapshot; see table.preserve
 	boxedFlag = 0x80
+
+	valueLenBits  = 10
+	roomStepBytes = 16
 
 	// An index entry is 14 bits of the key's hash, then the record's offset in words, from 1.
 	offsetBits    = 18
@@ -36,9 +40,35 @@ func (r record) slot() uint32        { return binary.LittleEndian.Uint32(r[8:]) 
 func (r record) setSlot(slot uint32) { binary.LittleEndian.PutUint32(r[8:], slot) }
 func (r record) kind() Kind          { return Kind(r[12] & kindMask) }
 func (r record) boxed() bool         { return r[12]&boxedFlag != 0 }
-func (r record) valueLen() int       { return int(binary.LittleEndian.Uint16(r[14:])) }
-func (r record) size() int           { return recordSize(int(r[13]) + r.valueLen()) }
+func (r record) valueLen() int       { return int(binary.LittleEndian.Uint16(r[14:])) % (1 << valueLenBits) }
 func (r record) boxNumber() uint32   { return binary.LittleEndian.Uint32(r[headerBytes:]) }
+
+func (r record) size() int {
+	if room := int(binary.LittleEndian.Uint16(r[14:]) >> valueLenBits); room != 0 {
+		return (room + 1) * roomStepBytes
+	}
+	return recordSize(int(r[13]) + r.valueLen())
+}
+
+// setLengths notes the value's length, and the record's size if that is more than it needs.
+func (r record) setLengths(valueLen, needed, size int) {
+	if size > needed {
+		valueLen |= (size/roomStepBytes - 1) << valueLenBits
+	}
+	binary.LittleEndian.PutUint16(r[14:], uint16(valueLen))
+}
+
+// sizeFor is the size that an inline record should have to hold the needed bytes. Moving leaves
+// garbage, so one that shrinks a little stays, and a log of calls that grows gets ahead of its needs.
+func (r record) sizeFor(needed int, kind Kind) int {
+	switch size := r.size(); {
+	case size == needed || size > needed && size%roomStepBytes == 0 && size <= 3*needed:
+		return size
+	case size < needed && kind.IsCollection() && kind != Hash:
+		return min((needed+needed/2+roomStepBytes-1)&^(roomStepBytes-1), maxInlineRecord)
+	}
+	return needed
+}
 
 // recordSize rounds up more for longer records, so that one that varies a little stays in place.
 func recordSize(payload int) int {

@@ -57,10 +57,12 @@ func (t *table) account(change int64) {
 
 // write makes the key at p hold c, and returns its place.
 func (t *table) write(p place, hash uint64, key []byte, c *content) place {
-	size := recordSize(len(key) + len(c.flat))
-	boxed := c.tree != nil || len(key) > maxInlineKey || size > maxInlineRecord
+	needed := recordSize(len(key) + len(c.flat))
+	size, boxed := needed, c.tree != nil || len(key) > maxInlineKey || needed > maxInlineRecord
 	if boxed {
 		size = boxedBytes
+	} else if p.record != nil {
+		size = p.record.sizeFor(needed, c.kind)
 	}
 	if p.record != nil && p.record.boxed() == boxed && p.record.size() == size {
 		t.preserve(p.segment, p.record)
@@ -74,7 +76,7 @@ func (t *table) write(p place, hash uint64, key []byte, c *content) place {
 		flags |= boxedFlag
 		t.fillBox(p.segment.boxes[r.boxNumber()], c)
 	} else {
-		binary.LittleEndian.PutUint16(r[14:], uint16(len(c.flat)))
+		r.setLengths(len(c.flat), needed, size)
 		copy(r[headerBytes+len(key):], c.flat)
 	}
 	r[12] = flags

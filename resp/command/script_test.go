@@ -93,8 +93,9 @@ func TestEndlessScriptsRunOutOfTime(t *testing.T) {
 		commands = append(commands, []string{"EVAL", endless, "0"})
 	}
 	replies := client.Pipeline(append(commands, []string{"EXEC"})...)
-	if last := replies[len(replies)-1].Items[9_999].String(); !strings.Contains(last, "time budget") {
-		t.Errorf("got %s", last)
+	ran := replies[len(replies)-1].Items
+	if !strings.Contains(ran[1].Text, "time budget") || !strings.Contains(ran[9_999].Text, "ran out of time") {
+		t.Errorf("got %s, and last %s", ran[1], ran[9_999])
 	}
 	expectScript(t, client, "return 'alive'", "alive")
 }
