@@ -10,7 +10,7 @@ import (
 
 const (
 	// Differences within this are noise in how the wall clocks were read.
-	toleranceMicros = 2_000
+	toleranceMicros = 50_000
 	// A clock that is ahead loses one part in this many, so limits refill that much slower.
 	slowDivisor = 100
 )
