@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
+
+	"sluice/cluster"
+	"sluice/resp/command"
+	"sluice/resp/server"
+)
+
+const defaultDataDir = "sluice-data"
+
+// defaults are the values that flags' tags refer to.
+var defaults = kong.Vars{
+	"address":          "127.0.0.1:7379",
+	"data_dir":         defaultDataDir,
+	"election_timeout": cluster.DefaultElectionTimeout.String(),
+	"snapshot_after":   humanize.IBytes(cluster.DefaultSnapshotAfter),
+	"script_timeout":   command.DefaultScriptTimeout.String(),
+	"max_clients":      strconv.Itoa(server.DefaultMaxClients),
+}
+
+// byteSize is a flag such as 512MB or 2GiB.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
+	if err != nil || size > math.MaxInt64/2 {
+		return fmt.Errorf("%q is not a size such as 512MB or 2GiB", text)
+	}
+	*b = byteSize(size)
+	return nil
+}
+
+// hostPort is an address in one spelling, since nodes compare addresses as text.
+type hostPort string
+
+func (a *hostPort) UnmarshalText(text []byte) error {
+	typed := strings.TrimSpace(string(text))
+	if typed == "" {
+		*a = ""
+		return nil
+	}
+	host, port, err := net.SplitHostPort(strings.ToLower(typed))
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	if err != nil || portErr != nil || strings.ContainsAny(host, "/@ ") {
+		return fmt.Errorf("%q is not an address such as 127.0.0.1:7379", typed)
+	}
+	*a = hostPort(net.JoinHostPort(host, strconv.FormatUint(number, 10)))
+	return nil
+}
