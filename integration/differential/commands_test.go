@@ -25,27 +25,43 @@ func startRedis(t *testing.T) string {
 }
 
 func TestCommandsInMemory(t *testing.T) {
-	compareSeeds(t, inprocess.Start(t, inprocess.Options{}), *seeds)
+	sluice, redis := inprocess.Start(t, inprocess.Options{}), startRedis(t)
+	eachSeed(t, *seeds, func(t *testing.T, g *generator, protocol string) {
+		first := dialBoth(t, sluice, redis, protocol)
+		compareSequence(t, g, first, dialBoth(t, sluice, redis, protocol))
+		compareStored(t, first)
+	})
 }
 
-func compareSeeds(t *testing.T, sluice string, seeds uint64) {
-	redis := startRedis(t)
+// A follower's replies come from the leader's store. A change of leader then shows what was replicated.
+func TestCommandsThroughAFollower(t *testing.T) {
+	cluster, redis := testbed.StartCluster(t, 3, "--snapshot-after", "256KB", "--election-timeout", "500ms"), startRedis(t)
+	eachSeed(t, *seeds/4, func(t *testing.T, g *generator, protocol string) {
+		leader, follower := cluster.Leader().Addr, cluster.Follower().Addr
+		first := dialBoth(t, follower, redis, protocol)
+		compareSequence(t, g, first, dialBoth(t, leader, redis, protocol))
+		if output, code := testbed.Exec(t, testbed.Binary(t), "transfer", "--addr", leader, follower); code != 0 {
+			t.Fatal(output)
+		}
+		compareStored(t, first)
+	})
+}
+
+func eachSeed(t *testing.T, seeds uint64, run func(t *testing.T, g *generator, protocol string)) {
 	families := [][]string{
 		slices.Concat(keyForms, stringForms, hashForms, listForms, sortedSetForms, lexForms),
 		slices.Concat(keyForms, stringForms), hashForms, listForms, sortedSetForms, lexForms,
 	}
 	for seed := range seeds {
 		variant := int(seed) / len(families)
-		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), forms: families[int(seed)%len(families)], members: []int{4, 150}[variant/2%2]}
-		protocol := []string{"2", "3"}[variant%2]
-		t.Run(fmt.Sprintf("seed %d RESP%s", seed, protocol), func(t *testing.T) {
-			compareSequence(t, g, dialBoth(t, sluice, redis, protocol), dialBoth(t, sluice, redis, protocol))
-		})
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), forms: families[int(seed)%len(families)], members: []int{4, 150}[variant%2]}
+		protocol := []string{"2", "3"}[(int(seed)+variant/2)%2]
+		t.Run(fmt.Sprintf("seed %d RESP%s", seed, protocol), func(t *testing.T) { run(t, g, protocol) })
 	}
 }
 
 // compareSequence interleaves two connections in pipelines of any length, so that each cuts into the
-// other's transactions and watches. Then it compares all that is stored.
+// other's transactions and watches.
 func compareSequence(t *testing.T, g *generator, first, second *twin) {
 	first.compare(t, [][]string{{"flushall"}})
 	twins, scripts := []*twin{first, second}, [][][]string{g.script(1200), g.script(300)}
@@ -55,13 +71,16 @@ func compareSequence(t *testing.T, g *generator, first, second *twin) {
 		twins[turn].compare(t, scripts[turn][:length])
 		scripts[turn] = scripts[turn][length:]
 	}
+}
+
+func compareStored(t *testing.T, both *twin) {
 	for _, db := range []string{"0", "1"} {
 		dump := [][]string{{"select", db}, {"keys", "*"}}
 		for key := range strings.SplitSeq(vocabularies["key"]+"|lex", "|") {
 			dump = append(dump, []string{"pexpiretime", key}, []string{"get", key}, []string{"hgetall", key},
 				[]string{"lrange", key, "0", "-1"}, []string{"zrange", key, "0", "-1", "withscores"})
 		}
-		first.compare(t, dump)
+		both.compare(t, dump)
 	}
 }
 

@@ -8,13 +8,14 @@ import (
 	"sluice/internal/testbed"
 )
 
-// Two processes share each limit, so that a library which falls back on its own memory, or admits
-// everything after an error, fails.
+// Two processes share each limit through two followers, so that a library which falls back on its
+// own memory, or admits everything after an error, fails.
 func TestLibrariesEnforceTheirLimit(t *testing.T) {
 	const limit, calls = 30, 20
 	want := slices.Concat(slices.Repeat([]bool{true}, limit), slices.Repeat([]bool{false}, 2*calls-limit))
-	first := testbed.StartNode(t, "--memory").Addr
-	second := first
+	cluster := testbed.StartCluster(t, 3)
+	followers := cluster.Others(cluster.Leader())
+	first, second := followers[0].Addr, followers[1].Addr
 	for _, language := range libraries.Languages {
 		t.Run(language.Name, func(t *testing.T) {
 			driver := language.Prepare(t)
