@@ -166,6 +166,9 @@ func (r *infoReport) replication() {
 		r.add("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%d,state=online,offset=%d,lag=0", node.host, node.port, node.Applied))
 	}
 	r.total("master_repl_offset", r.self.Applied)
+	r.count("raft_members", len(r.Members))
+	r.count("raft_voters", r.voters())
+	r.flag("raft_voter", r.self.Voter)
 	r.total("raft_term", r.Term)
 	r.total("raft_leader_changes", r.LeaderChanges)
 }
