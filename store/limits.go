@@ -7,6 +7,7 @@ const (
 
 	maxInlineKey    = 255 // longer keys and records live in a box beside the arena
 	maxInlineRecord = 1024
+	churnSlackBytes = 8 << 10 // spare room that a small, busy segment may keep
 
 	maxPackedBytes = 512 // a larger collection becomes a tree, whose edits replicate one by one
 	maxPackedField = 255

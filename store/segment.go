@@ -116,12 +116,33 @@ type segment struct {
 }
 
 func newSegment(depth uint8, arenaBytes int) *segment {
-	arena := slices.Grow([]byte(nil), arenaBytes)
-	return &segment{
-		index:   new([indexSlots]uint32),
-		arena:   arena[:0:min(cap(arena), maxArenaBytes)],
-		soonest: Never,
-		depth:   depth,
+	return &segment{index: new([indexSlots]uint32), arena: newArena(arenaBytes), soonest: Never, depth: depth}
+}
+
+// newArena takes whatever the allocator would round the size up to.
+func newArena(size int) []byte {
+	arena := slices.Grow([]byte(nil), min(size, maxArenaBytes))
+	return arena[:0:min(cap(arena), maxArenaBytes)]
+}
+
+// compact moves the live records to a new arena.
+func (g *segment) compact(arenaBytes int) {
+	old := *g
+	g.arena, g.boxes, g.garbage = newArena(arenaBytes), nil, 0
+	if old.garbage == 0 {
+		g.arena, g.boxes = append(g.arena, old.arena...), old.boxes
+		return
+	}
+	for slot, entry := range g.index {
+		if entry == 0 {
+			continue
+		}
+		r, offset := old.record(entry), len(g.arena)
+		g.arena = append(g.arena, r[:r.size()]...)
+		g.index[slot] = entry&^offsetMask | uint32(offset/wordBytes+1)
+		if r.boxed() {
+			g.attach(g.arena[offset:], old.boxes[r.boxNumber()])
+		}
 	}
 }
 

@@ -150,10 +150,13 @@ func (t *table) makeRoom(hash uint64, size int) *segment {
 			return g
 		}
 		t.dropExpired(g)
-		if g.count > maxSegmentKeys-maxSegmentKeys/16 {
+		switch {
+		case g.count > maxSegmentKeys-maxSegmentKeys/16:
 			t.split(hash, g)
-		} else {
-			t.rebuild(hash, g.depth, size, g)
+		case len(g.arena)+size > cap(g.arena):
+			// Where records come and go, twice the last garbage puts off the next copy.
+			needed := g.liveBytes() + size
+			t.compact(g, max(withSlack(needed), needed+min(2*int(g.garbage), max(needed/2, churnSlackBytes))))
 		}
 	}
 }
@@ -179,21 +182,25 @@ func (t *table) dropExpired(g *segment) {
 // withSlack is the arena size for so many live bytes: the slack pays for the next copy.
 func withSlack(liveBytes int) int { return liveBytes + max(liveBytes/5, 512) }
 
-// rebuild replaces the segments that cover the hash's prefix of this depth with one compact one.
-func (t *table) rebuild(hash uint64, depth uint8, extraBytes int, old ...*segment) {
-	for _, g := range old {
-		extraBytes += g.liveBytes()
-	}
-	fresh := newSegment(depth, withSlack(extraBytes))
-	for _, g := range old {
+func (t *table) compact(g *segment, arenaBytes int) {
+	before := g.bytes()
+	g.compact(arenaBytes)
+	t.account(g.bytes() - before)
+	t.moves++
+}
+
+// merge replaces two siblings with one segment.
+func (t *table) merge(hash uint64, a, b *segment) {
+	merged := newSegment(a.depth-1, withSlack(a.liveBytes()+b.liveBytes()))
+	for _, g := range [...]*segment{a, b} {
 		for _, entry := range g.index {
 			if entry != 0 {
-				fresh.adopt(g, entry)
+				merged.adopt(g, entry)
 			}
 		}
 		t.account(-g.bytes())
 	}
-	t.install(hash, fresh)
+	t.install(hash, merged)
 }
 
 func (t *table) split(hash uint64, g *segment) {
@@ -242,12 +249,12 @@ func (t *table) shrink(hash uint64, g *segment) bool {
 	if g.depth > 0 {
 		sibling := t.segmentFor(hash ^ 1<<(64-g.depth))
 		if sibling.depth == g.depth && g.count+sibling.count < mergeBelowKeys {
-			t.rebuild(hash, g.depth-1, 0, g, sibling)
+			t.merge(hash, g, sibling)
 			return true
 		}
 	}
-	if cap(g.arena) > 2*withSlack(g.liveBytes()) {
-		t.rebuild(hash, g.depth, 0, g)
+	if cap(g.arena) > 2*withSlack(g.liveBytes())+churnSlackBytes {
+		t.compact(g, withSlack(g.liveBytes()))
 		return true
 	}
 	return false
