@@ -37,7 +37,7 @@ func init() {
 			Syntax: "[protover [AUTH username password] [SETNAME clientname]]", Summary: "Chooses the protocol and describes the server.",
 		},
 	)
-	register("server", &Spec{Name: "time", Arity: 1, Flags: Stateless, Run: serverTime, Summary: "Replies with the time that limits and expiry go by."})
+	register("server", &Spec{Name: "time", Arity: 1, Run: serverTime, Summary: "Replies with the time that limits and expiry go by."})
 }
 
 func ping(c *Context) {
