@@ -129,10 +129,10 @@ func clusterInfo(c *Context, t *topology) {
 
 func clusterMyID(c *Context, t *topology) { c.Out.BulkString(t.self.ID) }
 
-func clusterKeySlot(c *Context, _ *topology) { c.Out.Int(int64(keySlot(c.Args[2]))) }
+func clusterKeySlot(c *Context, _ *topology) { c.Out.Int(int64(KeySlot(c.Args[2]))) }
 
-// keySlot is the CRC-16/XMODEM of the key, or of its {tag} if it has one, modulo the slots.
-func keySlot(key []byte) uint16 {
+// KeySlot is the CRC-16/XMODEM of the key, or of its {tag} if it has one, modulo the slots.
+func KeySlot(key []byte) uint16 {
 	_, afterBrace, _ := bytes.Cut(key, []byte("{"))
 	if tag, _, closed := bytes.Cut(afterBrace, []byte("}")); closed && len(tag) > 0 {
 		key = tag

@@ -88,10 +88,16 @@ func selectDatabase(c *Context) {
 		c.Out.Error("ERR DB index is out of range")
 		return
 	}
-	c.DB = store.Space(index)
 	if c.Session != nil {
+		if engine, ok := c.Session.frontend.Engine.(FewerDatabases); ok {
+			if problem := engine.RefuseDatabase(store.Space(index)); problem != "" {
+				c.Out.Error(problem)
+				return
+			}
+		}
 		c.Session.client.update(func(p *clientProfile) { p.db = int(index) })
 	}
+	c.DB = store.Space(index)
 	c.Out.OK()
 }
 

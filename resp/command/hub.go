@@ -150,6 +150,12 @@ func (t Topic) messageHeader(resp3 bool) []byte {
 // Receivers counts those to whom Deliver would send.
 func (h *Hub) Receivers(channel []byte) int { return h.visit(channel, func(Topic, audience) {}) }
 
+// Reach counts the topics that cover a channel, and their subscribers.
+func (h *Hub) Reach(channel []byte) (topics, subscribers int) {
+	subscribers = h.visit(channel, func(Topic, audience) { topics++ })
+	return topics, subscribers
+}
+
 // visit calls each for the topics that cover a channel, and counts their subscribers.
 func (h *Hub) visit(channel []byte, each func(Topic, audience)) (receivers int) {
 	h.mu.RLock()

@@ -56,6 +56,12 @@ type Engine interface {
 	Status() Status
 }
 
+// FewerDatabases is an Engine that may lack some of the numbered databases.
+type FewerDatabases interface {
+	// RefuseDatabase returns the error reply to selecting db, or nothing if it can be selected.
+	RefuseDatabase(db store.Space) string
+}
+
 // Runner runs one connection's units, one at a time.
 type Runner interface {
 	// Run answers at least the unit's first call and returns how many it answered. The others have
