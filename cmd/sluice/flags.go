@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"sluice/cluster"
+	"sluice/lua/proxy"
 	"sluice/resp/command"
 	"sluice/resp/server"
 )
@@ -25,6 +26,7 @@ var defaults = kong.Vars{
 	"snapshot_after":   humanize.IBytes(cluster.DefaultSnapshotAfter),
 	"script_timeout":   command.DefaultScriptTimeout.String(),
 	"max_clients":      strconv.Itoa(server.DefaultMaxClients),
+	"redis_timeout":    proxy.DefaultTimeout.String(),
 }
 
 // byteSize is a flag such as 512MB or 2GiB.

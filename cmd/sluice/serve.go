@@ -82,7 +82,7 @@ func (s *serveCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	engine, err := s.start(ctx, &site)
+	engine, err := s.start(&site)
 	if err != nil {
 		return err
 	}
@@ -119,9 +119,9 @@ func (s *serveCommand) Run(ctx context.Context) (err error) {
 
 func (s *serveCommand) check() error {
 	switch {
-	case s.Memory && s.Proxy.Redis != "":
+	case s.Memory && s.Proxy.given():
 		return errors.New("give --memory or --redis, not both")
-	case (s.Memory || s.Proxy.Redis != "") && (s.Cluster.clustered() || s.Cluster.DataDir != ""):
+	case (s.Memory || s.Proxy.given()) && (s.Cluster.clustered() || s.Cluster.DataDir != ""):
 		return errors.New("--data-dir, --peers and --join are for a durable node, not for --memory or --redis")
 	case s.MaxClients < 1:
 		return errors.New("--max-clients must be at least 1")
@@ -171,10 +171,10 @@ func (s *serveCommand) listen(site *site) (net.Listener, error) {
 	return listener, nil
 }
 
-func (s *serveCommand) start(ctx context.Context, site *site) (engine, error) {
+func (s *serveCommand) start(site *site) (engine, error) {
 	switch {
-	case s.Proxy.Redis != "":
-		return s.Proxy.start(ctx, site)
+	case s.Proxy.given():
+		return s.Proxy.start(site)
 	case s.Memory:
 		node := memory.Start(memory.Config{Settings: site.Settings, Address: site.address, Hub: site.hub, Observer: site.observer})
 		return engine{Engine: node, stop: func() error { node.Stop(); return nil }}, nil
