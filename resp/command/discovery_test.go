@@ -117,6 +117,9 @@ func TestDiscoveryWaitsOutAnElection(t *testing.T) {
 		expectNext(t, askers[line], want)
 	}
 
+	engine.elect(1)
+	expectNext(t, listener, "[message +switch-master sluice node3 7003 node1 7001]")
+	testbed.Check(t, listener.Close())
 	c, asked := testbed.Dial(t, addr), engine.asked.Load()
 	testbed.Check(t, c.Send([]string{"SENTINEL", "GET-MASTER-ADDR-BY-NAME", "sluice"}))
 	testbed.Eventually(t, func() error {
@@ -127,5 +130,4 @@ func TestDiscoveryWaitsOutAnElection(t *testing.T) {
 	})
 	engine.elect(2)
 	expectNext(t, c, "[node2 7002]")
-	expectNext(t, listener, "[message +switch-master sluice node3 7003 node2 7002]")
 }

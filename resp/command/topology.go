@@ -57,10 +57,11 @@ func (s *Session) topology() topology {
 	return t
 }
 
-// settledTopology waits a little for a leader, if there is none.
+// settledTopology waits a little for a leader that answers. A client sent to one that has just died
+// may back off for seconds.
 func (s *Session) settledTopology() topology {
 	t := s.topology()
-	for deadline := time.Now().Add(leaderWait); !t.hasLeader && time.Now().Before(deadline); t = s.topology() {
+	for deadline := time.Now().Add(leaderWait); !t.leader.Reachable && time.Now().Before(deadline); t = s.topology() {
 		time.Sleep(leaderPoll)
 	}
 	return t
