@@ -218,7 +218,11 @@ func (c *Client) Expect(line, want string) {
 // Info returns one field of INFO, or "" if there is none.
 func (c *Client) Info(field string) string {
 	c.t.Helper()
-	_, rest, _ := strings.Cut(c.Must("INFO").Text, "\n"+field+":")
+	return infoField(c.Must("INFO"), field)
+}
+
+func infoField(info Reply, field string) string {
+	_, rest, _ := strings.Cut(info.Text, "\n"+field+":")
 	value, _, _ := strings.Cut(rest, "\r")
 	return value
 }

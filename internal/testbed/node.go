@@ -2,7 +2,7 @@ package testbed
 
 import (
 	"crypto/tls"
-	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -139,89 +139,36 @@ func (n *Node) Leads() bool {
 	return err == nil && len(role.Items) > 0 && role.Items[0].Text == "master"
 }
 
-// Cluster is a set of nodes that were given each other as peers.
-type Cluster struct {
-	Nodes []*Node
-	t     T
-}
-
-// NewCluster prepares size nodes, each with these flags and --peers.
-func NewCluster(t T, size int, flags ...string) *Cluster {
-	t.Helper()
-	return Build{}.NewCluster(t, size, flags...)
-}
-
-// NewCluster prepares a cluster of this build.
-func (b Build) NewCluster(t T, size int, flags ...string) *Cluster {
-	t.Helper()
-	c := &Cluster{t: t}
-	for range size {
-		c.Nodes = append(c.Nodes, b.NewNode(t, flags...))
+// Stat reads a number from INFO, or returns -1 if the node does not give it.
+func (n *Node) Stat(field string) int {
+	info, _ := n.Ask(5*time.Second, "INFO")
+	text, _, _ := strings.Cut(strings.TrimPrefix(infoField(info, field), "keys="), ",")
+	value, err := strconv.Atoi(text)
+	if err != nil {
+		return -1
 	}
-	for _, n := range c.Nodes {
-		n.SetFlag("--peers", strings.Join(c.Addrs(), ","))
-	}
-	return c
+	return value
 }
 
-// StartCluster is NewCluster and Start.
-func StartCluster(t T, size int, flags ...string) *Cluster {
-	t.Helper()
-	c := NewCluster(t, size, flags...)
-	c.Start()
-	return c
+// Keys is how many keys the node holds in database 0, with expired ones that it has not reclaimed.
+func (n *Node) Keys() int { return max(0, n.Stat("db0")) }
+
+// Snapshot names the node's latest whole snapshot, or is empty.
+func (n *Node) Snapshot() string {
+	names, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*[0-9]")) // the pattern is sound
+	if len(names) == 0 {
+		return ""
+	}
+	return names[len(names)-1]
 }
 
-// Start starts the nodes that are not running, and waits until every node serves.
-func (c *Cluster) Start() {
-	c.t.Helper()
-	for _, n := range c.Nodes {
-		if !n.Running() {
-			n.Launch()
-		}
-	}
-	for _, n := range c.Nodes {
-		n.AwaitReady()
-	}
-}
-
-// Kill is kill -9 of every node.
-func (c *Cluster) Kill() {
-	for _, n := range c.Nodes {
-		n.Kill()
-	}
-}
-
-// Addrs lists the nodes' addresses.
-func (c *Cluster) Addrs() []string {
-	var addrs []string
-	for _, n := range c.Nodes {
-		addrs = append(addrs, n.Addr)
-	}
-	return addrs
-}
-
-// Leader waits until exactly one node says that it leads.
-func (c *Cluster) Leader() *Node {
-	c.t.Helper()
-	var leaders []*Node
-	Eventually(c.t, func() error {
-		leaders = slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Leads() })
-		if len(leaders) != 1 {
-			return fmt.Errorf("%d nodes say that they lead", len(leaders))
+// DiskBytes is the size of the data directory.
+func (n *Node) DiskBytes() (total int) {
+	_ = filepath.Walk(n.Dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil { // files come and go
+			total += int(info.Size())
 		}
 		return nil
 	})
-	return leaders[0]
-}
-
-// Follower returns a running node that is not the leader.
-func (c *Cluster) Follower() *Node {
-	c.t.Helper()
-	return c.Others(c.Leader())[0]
-}
-
-// Others lists the running nodes but one.
-func (c *Cluster) Others(but *Node) []*Node {
-	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return n == but || !n.Running() })
+	return total
 }

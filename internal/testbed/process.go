@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 const shownLogBytes = 4 << 10
@@ -29,6 +31,7 @@ type Process struct {
 	logPath    string
 	cmd        *exec.Cmd
 	exited     chan struct{}
+	quiet      bool // its caller shows its output
 }
 
 // NewProcess prepares a process, which logs call name, without starting it.
@@ -42,7 +45,7 @@ func NewProcess(t T, name, path string, args ...string) *Process {
 				t.Errorf("%s crashed:\n%.*s", name, shownLogBytes, log[at:])
 			}
 		}
-		if t.Failed() && log != "" {
+		if t.Failed() && log != "" && !p.quiet {
 			t.Logf("the output of %s ends:\n%s", name, log[max(0, len(log)-shownLogBytes):])
 		}
 	})
@@ -112,6 +115,25 @@ func (p *Process) Running() bool {
 // PID is the id of the latest start.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
+// Usage reads the processor time and resident bytes of a running process, on Linux.
+func (p *Process) Usage() (cpu time.Duration, resident int) {
+	p.t.Helper()
+	process, err := procfs.NewProc(p.PID())
+	if err != nil {
+		Missing(p.t, "a process's usage is read from /proc: %v", err)
+	}
+	stat, err := process.Stat()
+	Check(p.t, err)
+	return time.Duration(stat.CPUTime() * float64(time.Second)), stat.ResidentMemory()
+}
+
+// Resident is the memory of Usage.
+func (p *Process) Resident() int {
+	p.t.Helper()
+	_, resident := p.Usage()
+	return resident
+}
+
 // Log is everything that the process has printed, over all its starts.
 func (p *Process) Log() string {
 	text, _ := os.ReadFile(p.logPath) // absent before the first start
@@ -166,6 +188,7 @@ func (p *Process) Resume() { p.Signal(syscall.SIGCONT) }
 func Exec(t T, path string, args ...string) (output string, code int) {
 	t.Helper()
 	p := NewProcess(t, filepath.Base(path), path, args...)
+	p.quiet = true
 	p.Launch()
 	code = p.Wait()
 	return p.Log(), code
