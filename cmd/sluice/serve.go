@@ -52,6 +52,7 @@ type site struct {
 	security security
 	hub      *command.Hub
 	observer command.Observer
+	report   func() []byte // for the other nodes' pages; may be nil
 	logger   *slog.Logger
 }
 
@@ -82,6 +83,11 @@ func (s *serveCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
+	monitor, err := s.openMonitor(&site, listener.Addr().(*net.TCPAddr))
+	if err != nil {
+		return err
+	}
+	defer monitor.close()
 	engine, err := s.start(&site)
 	if err != nil {
 		return err
@@ -93,12 +99,13 @@ func (s *serveCommand) Run(ctx context.Context) (err error) {
 		TLS: site.security.tls, Peer: engine.peer, MaxClients: s.MaxClients, Logger: site.logger,
 		Backend: &command.Frontend{
 			Engine: engine.Engine, Hub: site.hub, Observer: site.observer,
-			Password: site.security.password, MasterName: s.Cluster.MasterName,
+			Password: site.security.password, MasterName: s.Cluster.MasterName, Version: version(),
 		},
 	})
 	unserved := make(chan error, 1)
 	go func() { unserved <- clients.Serve(listener) }()
-	site.logger.Info("serving", "address", site.address, "mode", string(engine.Status().Mode))
+	site.logger.Info("serving", "address", site.address, "mode", string(engine.Status().Mode), "version", version())
+	monitor.serve(ctx, engine.Engine, clients)
 	select {
 	case err = <-unserved:
 	case <-engine.failed:

@@ -78,7 +78,7 @@ func (f *clusterFlags) start(site *site) (engine, error) {
 		Settings: site.Settings, DataDir: cmp.Or(f.DataDir, defaultDataDir),
 		Address: site.address, Peers: f.peers(), Join: string(f.Join), Secret: credentials.Secret, TLS: credentials.TLS,
 		ElectionTimeout: f.ElectionTimeout, SnapshotAfter: int64(f.SnapshotAfter),
-		Hub: site.hub, Observer: site.observer, Logger: site.logger,
+		Hub: site.hub, Observer: site.observer, Logger: site.logger, Report: site.report,
 	}
 	injectFaults(&config)
 	node, err := cluster.Open(config)

@@ -65,6 +65,7 @@ var infoSections = []struct {
 	{"Persistence", (*infoReport).persistence},
 	{"Stats", (*infoReport).counters},
 	{"Replication", (*infoReport).replication},
+	{"Nodes", (*infoReport).members},
 	{"CPU", (*infoReport).cpu},
 	{"Cluster", func(r *infoReport) { r.flag("cluster_enabled", r.clustered()) }},
 	{"Keyspace", (*infoReport).keyspace},
@@ -103,6 +104,9 @@ func (r *infoReport) server() {
 	r.add("sluice_version", r.frontend.Version)
 	r.add("sluice_mode", string(r.Mode))
 	r.flag("sluice_ready", r.Problem == "")
+	if r.Problem != "" {
+		r.add("sluice_problem", strings.Join(strings.Fields(r.Problem), " "))
+	}
 	r.add("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.count("arch_bits", strconv.IntSize)
 	r.count("process_id", os.Getpid())
@@ -171,6 +175,19 @@ func (r *infoReport) replication() {
 	r.flag("raft_voter", r.self.Voter)
 	r.total("raft_term", r.Term)
 	r.total("raft_leader_changes", r.LeaderChanges)
+}
+
+func (r *infoReport) members() {
+	for i, member := range r.ByAddress() {
+		line := fmt.Sprintf("address=%s,role=%s", member.Address, member.Role())
+		if lag, known := r.Lag(member); known {
+			line += fmt.Sprintf(",lag=%d", lag)
+		}
+		if member.Self {
+			line += ",self=1"
+		}
+		r.add("node"+strconv.Itoa(i), line)
+	}
 }
 
 func (r *infoReport) cpu() {
