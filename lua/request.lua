@@ -1,13 +1,6 @@
 -- A request is a line of words, such as "throttle size=16 count=30 period=60000000". It is read into a list of limits,
 -- with the function that runs it and the number of keys and holders that it takes.
 
-local function decideOne(request, keyAt, _, now)
-  local limit, key = request[1], KEYS[keyAt]
-  local limited, remaining, retry, reset, wait, state, ttl = limit.onKey(limit, load(key, limit.tag), now)
-  if state then save(key, limit.tag, state, ttl or reset) end
-  return limited, limit.size, remaining, retry, reset, wait, 1
-end
-
 local function releaseSlot(request, keyAt, argAt, now)
   return release(KEYS[keyAt], ARGV[argAt + 1], now, request.finish), 0, 0, 0, 0, 0, 0
 end
@@ -88,8 +81,10 @@ local function parse(line)
   end
   if request.run then
     request.keys, request.holders = 1, request.run == releaseSlot and 1 or 0
+  elseif #request == 1 and request.keys == 1 and request.holders == 0 then
+    request.run = prepareQuick(request[1]) and quickCharge or decideOne
   else
-    request.run = #request == 1 and request.keys == 1 and request.holders == 0 and decideOne or decideAll
+    request.run = decideAll
   end
   return request
 end

@@ -14,7 +14,7 @@ var files embed.FS
 
 // A part uses the locals of those before it.
 var parts = []string{
-	"limits", "exact", "state", "amount", "gcra", "bucket", "window", "sliding", "sections", "acquire", "several", "request", "main",
+	"limits", "exact", "state", "amount", "gcra", "bucket", "window", "sliding", "sections", "acquire", "several", "quick", "request", "main",
 }
 
 // Script returns the text of the limiters' script.

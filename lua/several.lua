@@ -28,6 +28,14 @@ local function tallyResult(tally)
   return tally.limited, tally[1], tally[2], tally[3], tally[4], tally.limited and 0 or tally.wait, tally.position
 end
 
+-- Decides a lone limit, which needs no tally.
+local function decideOne(request, keyAt, _, now)
+  local limit, key = request[1], KEYS[keyAt]
+  local limited, remaining, retry, reset, wait, state, ttl = limit.onKey(limit, load(key, limit.tag), now)
+  if state then save(key, limit.tag, state, ttl or reset) end
+  return limited, limit.size, remaining, retry, reset, wait, 1
+end
+
 -- Decides limits that have a key each.
 local function decideAll(request, keyAt, argAt, now)
   local tally, writes, slots, named = newTally(), {}, {}, {}

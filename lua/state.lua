@@ -4,13 +4,16 @@
 local call, encode, decode = redis.call, cmsgpack.pack, cmsgpack.unpack
 local work = 0 -- done so far in this call
 
--- Returns the key's state, or nil if it has none.
-local function load(key, tag)
-  local value = call('GET', key)
-  if not value then return nil end
+local function readState(value, tag)
   if slice(value, 1, 5) ~= tag then error(WRONG_TYPE, 0) end
   work = work + #value / BYTES_A_UNIT
   return decode(slice(value, 6))
+end
+
+-- Returns the key's state, or nil if it has none.
+local function load(key, tag)
+  local value = call('GET', key)
+  return value and readState(value, tag) or nil
 end
 
 local function millis(time) return format('%d', divideUp(time, 1000)) end
