@@ -32,6 +32,7 @@ type commandLine struct {
 
 	Version     versionCommand   `cmd:"" help:"Print the version."`
 	ShowVersion kong.VersionFlag `name:"version" env:"-" hidden:""`
+	Script      scriptCommand    `cmd:"" help:"Print the limiters as a Lua script for a real Redis."`
 }
 
 func main() {
