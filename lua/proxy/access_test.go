@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -58,6 +57,7 @@ func TestPasswordsAndUsers(t *testing.T) {
 				t.Error(err)
 			}
 		}
+		testbed.Check(t, refusedStart("redis://:secret%2F1@"+redis.Addr+"?addr="+redis.Addr, "lone server"))
 		testbed.Check(t, refusedStart("redis://:secret%2F1@"+redis.Addr+"/99", "DB index"))
 		startProxy(t, "redis://:secret%2F1@"+redis.Addr).dial().Expect("CL.BUCKET app:k 9 1 1d", "[0 9 8 ...")
 
@@ -103,21 +103,15 @@ func writeCertificate(t *testing.T) string {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	file, addr := writeCertificate(t), testbed.FreeAddr(t)
-	args := "--tls-port " + testbed.Port(addr) + " --tls-cert-file FILE --tls-key-file FILE --tls-ca-cert-file FILE --tls-auth-clients yes"
-	words := strings.Fields(args)
-	for i := range words {
-		words[i] = strings.ReplaceAll(words[i], "FILE", file)
-	}
-	redis := testbed.StartRedis(t, testbed.Redis70, words...)
+	redis := testbed.StartRedis(t, testbed.Redis70, "--tls-port", testbed.Port(addr),
+		"--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "yes")
 	redis.AwaitListening(addr)
 	testbed.Check(t, refusedStart("rediss://"+addr, "certificate"))
 	f := startProxy(t, "rediss://"+addr+"?tls_ca="+file+"&tls_cert="+file+"&tls_key="+file)
 	client := f.dial()
-	expectAll(t, client, "CL.BUCKET k 9 1 1d => [0 9 8 ...", "EXISTS k => 1")
-
-	redis.Kill()
-	awaitProblem(t, f, true)
-	redis.Start()
-	redis.AwaitListening(addr)
-	client.Expect("CL.BUCKET k 9 1 1d", "[0 9 8 ...")
+	client.Must("HELLO", "3")
+	for range 3 { // a connection that Redis has closed is not used
+		expectAll(t, client, "CL.BUCKET k 9 1 1d => [0 9 8 ...", "DEL k => 1")
+		redis.Dial().Must("CLIENT", "KILL", "TYPE", "normal")
+	}
 }

@@ -17,6 +17,7 @@ func TestRedisCluster(t *testing.T) {
 		keysNeedACommonTag(t, f.dial())
 		everyMasterIsReached(t, f.dial())
 		aMovingSlotIsFollowed(t, f, nodes)
+		aScriptsOwnRedirectIsNotFollowed(t, f.dial(), nodes[2].Addr)
 
 		listener, client := f.dial(), f.dial()
 		listener.Expect("SUBSCRIBE news", "[subscribe news 1]")
@@ -71,7 +72,7 @@ func aMovingSlotIsFollowed(t *testing.T, f *front, nodes []*testbed.Redis) {
 		round++
 		left := fmt.Sprintf(" 9 1 1d => [0 9 %d ...", 9-round)
 		expectAll(t, client, "CL.BUCKET {b}early"+left, "CL.BUCKET {b}late"+left, fmt.Sprintf("CL.BUCKET {b}new%d 9 1 1d => [0 9 8 ...", round),
-			fmt.Sprint("INCR {b}n => ", 2*round-1), "MULTI => OK", "INCR {b}n => QUEUED", fmt.Sprintf("EXEC => [%d]", 2*round))
+			fmt.Sprint("EVAL return(redis.call('INCR',KEYS[1])) 1 {b}n => ", 2*round-1), fmt.Sprint("GET {b}n => ", 2*round-1), "MULTI => OK", "INCR {b}n => QUEUED", fmt.Sprintf("EXEC => [%d]", 2*round))
 	}
 	useKeys()
 	to.Must("CLUSTER", "SETSLOT", slot, "IMPORTING", fromID)
@@ -83,4 +84,28 @@ func aMovingSlotIsFollowed(t *testing.T, f *front, nodes []*testbed.Redis) {
 		node.Must("CLUSTER", "SETSLOT", slot, "NODE", toID)
 	}
 	useKeys()
+}
+
+func aScriptsOwnRedirectIsNotFollowed(t *testing.T, client *testbed.Client, owner string) {
+	text := "MOVED 15495 " + owner
+	if got := client.Do("EVAL", "redis.call('INCR', KEYS[1]) return redis.error_reply(ARGV[1])", "1", "{a}runs", text); got.Text != text {
+		t.Errorf("got %s, want the script's error", got)
+	}
+	client.Expect("GET {a}runs", "1")
+}
+
+func TestFollowsARedisClusterFailover(t *testing.T) {
+	t.Parallel()
+	master, bus := testbed.StartRedisCluster(t, testbed.Redis88, 1)[0], testbed.Port(testbed.FreeAddr(t))
+	standby := testbed.StartRedis(t, testbed.Redis88, "--cluster-enabled", "yes", "--cluster-port", bus)
+	replica := standby.Dial()
+	master.Dial().Must("CLUSTER", "MEET", "127.0.0.1", testbed.Port(standby.Addr), bus)
+	awaitReply(t, replica, "CLUSTER REPLICATE "+master.Dial().Must("CLUSTER", "MYID").Text, "OK")
+	client := startProxy(t, "redis://"+master.Addr+"?addr="+standby.Addr).dial()
+	client.Expect("CL.BUCKET k 9 1 1d COST 4", "[0 9 5 ...")
+	awaitReply(t, replica, "DBSIZE", "1")
+
+	master.Kill()
+	replica.Must("CLUSTER", "FAILOVER", "TAKEOVER")
+	awaitReply(t, client, "CL.BUCKET k 9 1 1d", "[0 9 4 ")
 }

@@ -51,7 +51,7 @@ type Engine struct {
 
 	layout     atomic.Pointer[layout] // nil until Redis has answered
 	surveying  chan struct{}          // held while the first layout is asked for
-	nextToAsk  atomic.Uint32
+	checks     atomic.Uint32
 	problem    atomic.Pointer[string]
 	recheck    chan struct{}
 	errorCount atomic.Uint64
@@ -154,7 +154,7 @@ func (e *Engine) tend(ctx context.Context) {
 			return
 		case <-time.After(recheckInterval):
 		}
-		err := e.check(ctx)
+		err := e.check(ctx, e.config.Timeout)
 		if ctx.Err() != nil {
 			return
 		}
@@ -162,18 +162,6 @@ func (e *Engine) tend(ctx context.Context) {
 			e.subscriptions.mend()
 		}
 	}
-}
-
-// check succeeds if any server answers, so that one lost shard does not take every proxy out of service.
-func (e *Engine) check(ctx context.Context) (err error) {
-	for range e.candidates() {
-		attempt, cancel := context.WithTimeout(ctx, e.config.Timeout)
-		err = e.survey(attempt)
-		if cancel(); err == nil {
-			break
-		}
-	}
-	return err
 }
 
 func (e *Engine) checkSoon() {

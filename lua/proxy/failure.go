@@ -12,7 +12,7 @@ import (
 	"sluice/resp"
 )
 
-var errNotSent = errors.New("earlier calls had no answer in time")
+var errNotSent = errors.New("its time ran out behind earlier calls")
 
 // failure is an error reply.
 type failure struct {
@@ -23,6 +23,8 @@ type failure struct {
 
 // The codes with which a Redis says that it cannot serve now. It has then run nothing.
 var outageCodes = []string{"LOADING", "BUSY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "READONLY", "OOM", "MISCONF", "NOREPLICAS"}
+
+func isOutage(fault string) bool { return slices.Contains(outageCodes, codeOf(fault)) }
 
 func codeOf(fault string) string {
 	code, _, _ := strings.Cut(fault, " ")
@@ -66,12 +68,12 @@ func (e *Engine) outage(text string) failure {
 // refused words an error with which the server at addr declined to run a call.
 func (e *Engine) refused(fault, addr string) failure {
 	switch code := codeOf(fault); {
-	case code == "NOAUTH" || code == "MOVED" || code == "ASK": // the client would take these for its own business
+	case code == "NOAUTH" || isRedirect(fault): // the client would take these for its own business
 		return e.unreached(errors.New(fault))
 	case code == "READONLY": // after a failover the same name leads to the new master
 		e.retireLinks(func(l *link) bool { return l.addr == addr && l.olderThan(checkInterval) })
 		return e.outage(fault)
-	case slices.Contains(outageCodes, code):
+	case isOutage(fault):
 		return e.outage(fault)
 	default:
 		return failure{text: fault}
@@ -85,8 +87,8 @@ func isRejection(err error) bool {
 	var notTLS tls.RecordHeaderError
 	var network *net.OpError
 	if errors.As(err, &refusal) {
-		return !slices.Contains(outageCodes, codeOf(refusal.Error())) && !redis.IsMaxClientsError(err)
+		return !isOutage(refusal.Error()) && !redis.IsMaxClientsError(err)
 	}
-	return errors.Is(err, errIsSentinel) || errors.Is(err, errNoSuchMaster) || errors.As(err, &untrusted) || errors.As(err, &notTLS) ||
+	return errors.As(err, new(mismatch)) || errors.As(err, &untrusted) || errors.As(err, &notTLS) ||
 		errors.As(err, &network) && network.Op == "remote error" // a TLS alert
 }

@@ -10,6 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/redis/go-redis/v9/logging"
+	"go.uber.org/goleak"
+
 	"sluice/internal/testbed"
 	"sluice/lua/proxy"
 	"sluice/resp/command"
@@ -166,4 +169,9 @@ func raceEveryLimiter(t *testing.T, url string) {
 	if admitted, refused := fronts[0].admitted.Load()+fronts[1].admitted.Load(), fronts[0].refused.Load()+fronts[1].refused.Load(); admitted != 800 || refused != 800 {
 		t.Errorf("the observers saw %d admitted and %d refused, want 800 of each", admitted, refused)
 	}
+}
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	goleak.VerifyTestMain(m)
 }

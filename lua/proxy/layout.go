@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -46,10 +47,12 @@ func (l *layout) slot(key []byte) int {
 // commonSlot joins the slots of two parts of one call, and reports whether one server can run both.
 func commonSlot(a, b int) (int, bool) { return max(a, b), a == b || a == anySlot || b == anySlot }
 
-var (
-	errIsSentinel   = errors.New("it is a Sentinel: add ?master_name=NAME to the URL")
-	errNoSuchMaster = errors.New("the Sentinel knows no master")
-)
+// mismatch says that a URL does not fit the server that it names.
+type mismatch string
+
+func (m mismatch) Error() string { return string(m) }
+
+var errNoSlots = errors.New("no slot of the Redis Cluster is assigned")
 
 // knownLayout returns the layout, and asks for it if Redis has never answered.
 func (e *Engine) knownLayout(ctx context.Context) (*layout, error) {
@@ -60,10 +63,8 @@ func (e *Engine) knownLayout(ctx context.Context) (*layout, error) {
 		return nil, ctx.Err()
 	}
 	var err error
-	for range e.target.seeds {
-		if e.layout.Load() == nil && !isRejection(err) {
-			err = e.survey(ctx)
-		}
+	if e.layout.Load() == nil {
+		err = e.check(ctx, startTimeout)
 	}
 	return e.layout.Load(), err
 }
@@ -77,16 +78,30 @@ func (e *Engine) candidates() []string {
 	return e.target.seeds
 }
 
-// survey asks one server for the layout. After a failure the next survey asks another.
-func (e *Engine) survey(ctx context.Context) error {
-	candidates := e.candidates()
-	addr := candidates[int(e.nextToAsk.Load())%len(candidates)]
+// check succeeds if any server answers, so that one lost shard does not take every proxy out of service.
+// They take turns at being asked first, so that one that is cut off from the others is not believed for long.
+func (e *Engine) check(ctx context.Context, timeoutEach time.Duration) (err error) {
+	candidates, first := e.candidates(), uint(e.checks.Add(1)-1)
+	for i := range uint(len(candidates)) {
+		attempt, cancel := context.WithTimeout(ctx, timeoutEach)
+		err = e.survey(attempt, candidates[(first+i)%uint(len(candidates))])
+		if cancel(); err == nil || isRejection(err) && e.layout.Load() == nil {
+			break
+		}
+	}
+	return err
+}
+
+// survey asks one server for the layout.
+func (e *Engine) survey(ctx context.Context, addr string) error {
 	found, err := askLayout(ctx, e.link(endpoint{addr: addr}).client, addr)
-	if e.target.sentinel != nil && errors.Is(err, redis.Nil) {
-		return fmt.Errorf("%w named %q", errNoSuchMaster, e.target.sentinel.MasterName)
-	} else if err != nil {
-		e.nextToAsk.Add(1)
+	switch {
+	case e.target.sentinel != nil && errors.Is(err, redis.Nil):
+		return mismatch(fmt.Sprintf("the Sentinel knows no master named %q", e.target.sentinel.MasterName))
+	case err != nil:
 		return err
+	case !found.isCluster() && len(e.target.seeds) > 1: // proxies that chose different servers would each grant the limit
+		return mismatch("addr is for a Redis Cluster, or for Sentinels with master_name, and this is a lone server")
 	}
 	e.layout.Store(found)
 	e.retireLinks(func(l *link) bool {
@@ -106,20 +121,20 @@ func askLayout(ctx context.Context, client *redis.Client, addr string) (*layout,
 	}
 	switch hello.Val()["mode"] {
 	case "sentinel":
-		return nil, errIsSentinel
+		return nil, mismatch("it is a Sentinel: add ?master_name=NAME to the URL")
 	case "cluster":
 		ranges, err := client.ClusterSlots(ctx).Result()
 		if err != nil {
 			return nil, err
 		}
-		return clusterLayout(ranges, addr), nil
+		return clusterLayout(ranges, addr)
 	default:
 		return &layout{masters: []string{addr}}, nil
 	}
 }
 
 // clusterLayout leaves a slot that nobody serves with the first master, which will say so.
-func clusterLayout(ranges []redis.ClusterSlot, asked string) *layout {
+func clusterLayout(ranges []redis.ClusterSlot, asked string) (*layout, error) {
 	l := &layout{owners: make([]uint16, clusterSlots)}
 	ranges = slices.DeleteFunc(ranges, func(r redis.ClusterSlot) bool { return len(r.Nodes) == 0 })
 	for _, r := range ranges {
@@ -127,7 +142,7 @@ func clusterLayout(ranges []redis.ClusterSlot, asked string) *layout {
 	}
 	slices.Sort(l.masters)
 	if l.masters = slices.Compact(l.masters); len(l.masters) == 0 {
-		l.masters = []string{asked}
+		return nil, errNoSlots
 	}
 	for _, r := range ranges {
 		index, _ := slices.BinarySearch(l.masters, fullAddress(r.Nodes[0].Addr, asked))
@@ -135,7 +150,7 @@ func clusterLayout(ranges []redis.ClusterSlot, asked string) *layout {
 			l.owners[slot] = uint16(index)
 		}
 	}
-	return l
+	return l, nil
 }
 
 // fullAddress reads an address that a node gave. It may lack IPv6's brackets, or a host, which then is that node's.
@@ -155,10 +170,12 @@ type route struct {
 	redirects int
 }
 
+func isRedirect(fault string) bool { return codeOf(fault) == "MOVED" || codeOf(fault) == "ASK" }
+
 // follow changes the route if the error is a redirect, which says that nothing was run.
 func (e *Engine) follow(r *route, fault string) bool {
 	code, rest, _ := strings.Cut(fault, " ")
-	if code != "MOVED" && code != "ASK" || r.redirects == maxRedirects || !e.layout.Load().isCluster() {
+	if !isRedirect(fault) || r.redirects == maxRedirects || !e.layout.Load().isCluster() {
 		return false
 	}
 	words := strings.Fields(rest)

@@ -14,6 +14,8 @@ const (
 	maxTripWeight = 256
 	// With two round trips under way, Redis works on one while the proxy prepares the next.
 	tripsInFlight = 2
+	// A job with less than this part of the timeout left is not sent. Under overload it would cut short every round trip.
+	leastTimeLeftDivisor = 10
 	// A unit ends once its replies are this long.
 	maxUnitReplyBytes = 1 << 20
 

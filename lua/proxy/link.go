@@ -55,9 +55,9 @@ func (e *Engine) link(to endpoint) *link {
 	e.links.running.Go(func() {
 		var workers sync.WaitGroup
 		for range tripsInFlight {
-			workers.Go(func() { l.limiters.serve((&scriptSender{engine: e, client: l.client}).send) })
+			workers.Go(func() { l.limiters.serve(e.config.Timeout, (&scriptSender{engine: e, client: l.client}).send) })
 			workers.Go(func() {
-				l.commands.serve(func(ctx context.Context, jobs []*job) { sendCommands(ctx, l.client.Pipeline(), jobs) })
+				l.commands.serve(e.config.Timeout, func(ctx context.Context, jobs []*job) { sendCommands(ctx, l.client.Pipeline(), jobs) })
 			})
 		}
 		workers.Wait()
@@ -162,17 +162,17 @@ func (l *lane) take(jobs []*job) []*job {
 }
 
 // serve makes round trips. Each ends by the earliest deadline among its jobs, so those behind it are reached by theirs.
-func (l *lane) serve(send func(context.Context, []*job)) {
+func (l *lane) serve(timeout time.Duration, send func(context.Context, []*job)) {
 	var jobs, live []*job
 	for {
 		if jobs = l.take(jobs[:0]); len(jobs) == 0 {
 			return
 		}
 		var deadline time.Time
-		now := time.Now()
+		tooLate := time.Now().Add(timeout / leastTimeLeftDivisor)
 		live = live[:0]
 		for _, j := range jobs {
-			if j.answered, j.fault, j.err = 0, "", nil; !j.deadline.After(now) {
+			if j.answered, j.fault, j.err = 0, "", nil; !j.deadline.After(tooLate) {
 				j.err = errNotSent
 			} else if live = append(live, j); len(live) == 1 || j.deadline.Before(deadline) {
 				deadline = j.deadline

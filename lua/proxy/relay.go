@@ -15,6 +15,7 @@ type relayed struct {
 	words []any
 	db    store.Space
 	slot  int
+	keys  []any // on a Redis Cluster
 	// refusal, if set, is the reply, and nothing is sent.
 	refusal string
 	// write, if set, makes the client's reply from one of Redis's that is no error.
@@ -44,6 +45,7 @@ func (r *runner) plan(call *command.Call, edits policyEdits) relayed {
 				plan.refusal = errPolicyKey
 			}
 			plan.slot = r.layout.slot(call.Args[at]) // Redis itself refuses keys of several slots
+			plan.keys = append(plan.keys, plan.words[at])
 		}
 	}
 	if name == "publish" {
@@ -75,7 +77,7 @@ func (r *runner) relay(calls []command.Call) int {
 	}
 	unsent := r.exchange(to, first.db, r.out.RESP3, commands...)
 	for i := range plans {
-		r.finish(&plans[i], r.settle(r.outcomeOf(commands[i], unsent), to, first.db, r.out.RESP3, plans[i].words))
+		r.finish(&plans[i], r.settle(r.outcomeOf(commands[i], unsent), to, &plans[i], r.out.RESP3))
 	}
 	return len(plans)
 }

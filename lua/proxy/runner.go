@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -111,30 +112,46 @@ func (r *runner) outcomeOf(cmd *redis.RawCmd, unsent error) outcome {
 }
 
 // settle follows a command's redirects. An error reply becomes a failure.
-func (r *runner) settle(result outcome, from route, db store.Space, resp3 bool, words []any) outcome {
+func (r *runner) settle(result outcome, from route, plan *relayed, resp3 bool) outcome {
 	for {
 		fault := errorText(result.reply)
-		if fault == "" {
+		switch {
+		case fault == "":
 			return result
-		}
-		if !r.engine.follow(&from, fault) {
+		case plan.runsScript && !isOutage(fault) && !r.confirmsRedirect(fault, from, plan):
+			return outcome{failure: failure{text: fault}}
+		case !r.engine.follow(&from, fault):
 			return outcome{failure: r.engine.refused(fault, from.addr)}
 		}
-		cmd := rawCommand(words...)
-		result = r.outcomeOf(cmd, r.exchange(from, db, resp3, cmd))
+		cmd := rawCommand(plan.words...)
+		result = r.outcomeOf(cmd, r.exchange(from, plan.db, resp3, cmd))
 	}
+}
+
+// confirmsRedirect reports whether a script's error is Redis's own redirect. A script can return any text, and
+// following that would run it twice, and take Redis's password to an address of its choosing.
+func (r *runner) confirmsRedirect(fault string, from route, plan *relayed) bool {
+	if !isRedirect(fault) || len(plan.keys) == 0 {
+		return false
+	}
+	probe := rawCommand(append([]any{"EVAL", "return 0", len(plan.keys)}, plan.keys...)...)
+	if r.exchange(from, plan.db, false, probe) != nil {
+		return false
+	}
+	genuine := errorText(probe.Val()) // an ASK may have become a MOVED since
+	return isRedirect(genuine) && strings.TrimPrefix(genuine, codeOf(genuine)) == strings.TrimPrefix(fault, codeOf(fault))
 }
 
 // ask runs one command of the proxy's own.
 func (r *runner) ask(addr string, db store.Space, words ...any) outcome {
 	cmd, to := rawCommand(words...), route{addr: addr}
-	return r.settle(r.outcomeOf(cmd, r.exchange(to, db, false, cmd)), to, db, false, words)
+	return r.settle(r.outcomeOf(cmd, r.exchange(to, db, false, cmd)), to, &relayed{words: words, db: db}, false)
 }
 
 func (r *runner) refreshLayout() error {
 	ctx, cancel := context.WithDeadline(context.Background(), r.deadline)
 	defer cancel()
-	err := r.engine.check(ctx)
+	err := r.engine.check(ctx, r.engine.config.Timeout)
 	r.layout = r.engine.layout.Load()
 	return err
 }

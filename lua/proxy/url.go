@@ -10,10 +10,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // target is the Redis that a URL names.
@@ -94,27 +92,4 @@ func loadCertificates(config *tls.Config, query url.Values) error {
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return nil
-}
-
-// newClient makes a client that never sends a command twice, and waits only as long as a call's context allows.
-func (t *target) newClient(to endpoint, timeout time.Duration) *redis.Client {
-	protocol, db, poolSize := 2, t.server.DB+int(to.db), maxWatchers+maxIdleConns
-	if to.resp3 {
-		protocol = 3
-	}
-	timeout = max(timeout, startTimeout)
-	if t.sentinel != nil {
-		o := *t.sentinel
-		o.Username, o.Password, o.TLSConfig, o.ClientName = t.server.Username, t.server.Password, t.server.TLSConfig, t.server.ClientName
-		o.Protocol, o.DB, o.PoolSize, o.MaxIdleConns, o.PipelinePoolSize = protocol, db, poolSize, maxIdleConns, -1
-		o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.DisableIdentity = -1, 1, true, true
-		o.DialTimeout, o.ReadTimeout, o.WriteTimeout = timeout, timeout, timeout
-		return redis.NewFailoverClient(&o)
-	}
-	o := *t.server
-	o.Addr, o.MaintNotificationsConfig = to.addr, &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	o.Protocol, o.DB, o.PoolSize, o.MaxIdleConns, o.PipelinePoolSize = protocol, db, poolSize, maxIdleConns, -1
-	o.MaxRetries, o.DialerRetries, o.ContextTimeoutEnabled, o.DisableIdentity = -1, 1, true, true
-	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = timeout, timeout, timeout
-	return redis.NewClient(&o)
 }
