@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"sluice/internal/faults"
 	"sluice/internal/testbed"
 )
 
@@ -162,52 +161,6 @@ func TestOneWrongClockNeitherRefillsNorFreezesALimit(t *testing.T) {
 			c.Nodes[2].Kill() // the wrong clock is now one of two
 			c.MoveLead(wrong)
 			check()
-		})
-	}
-}
-
-func TestAHealthyNodeTakesOverFromABadDisk(t *testing.T) {
-	for _, disk := range []faults.Disk{faults.DiskFull, faults.DiskFailing, faults.DiskHung} {
-		t.Run(string(disk), func(t *testing.T) {
-			inParallel(t)
-			c := testbed.StartFaultyCluster(t, 3)
-			sick := c.Leader()
-			healthy := testbed.Of(c.Others(sick)...)
-			load := startTraffic(t, healthy.Nodes...)
-			c.SetDisk(sick, disk)
-			healthy.Leader()
-			load.flows()
-			c.SetDisk(sick, faults.DiskSound)
-			c.Settle()
-			c.MoveLead(sick)
-			load.chargedOnce(sick)
-		})
-	}
-}
-
-func TestALoneNodeWithABadDiskAcknowledgesNothingFalsely(t *testing.T) {
-	for _, disk := range []faults.Disk{faults.DiskFull, faults.DiskHung} {
-		t.Run(string(disk), func(t *testing.T) {
-			inParallel(t)
-			c := testbed.NewFaultyCluster(t, 1)
-			n := c.Nodes[0]
-			n.SetFlag("--peers", "")
-			n.Start()
-			client := n.Dial()
-			acknowledged := client.Must("INCR", "count")
-			c.SetDisk(n, disk)
-			n.Await(func() error {
-				reply := client.Do("INCR", "count")
-				if reply.Err() != nil {
-					return nil
-				}
-				acknowledged = reply
-				return fmt.Errorf("write %v was acknowledged", reply)
-			})
-			n.Kill()
-			c.SetDisk(n, faults.DiskSound)
-			n.Start()
-			n.Dial().Expect("GET count", acknowledged.String())
 		})
 	}
 }

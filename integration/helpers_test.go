@@ -51,6 +51,17 @@ func sluiceRefuses(t *testing.T, cause string, args ...string) string {
 	return output
 }
 
+// inNamespace prepares a command that gets a Linux namespace of its own, such as "--net".
+func inNamespace(t *testing.T, namespace string, command []string) *testbed.Process {
+	t.Helper()
+	unshare := testbed.Program(t, "unshare", "it is in Linux's util-linux")
+	flags := []string{"--user", "--map-root-user", namespace}
+	if output, code := testbed.Exec(t, unshare, append(flags, "true")...); code != 0 {
+		testbed.Missing(t, "cannot make a namespace: %s", output)
+	}
+	return testbed.NewProcess(t, "sluice in a namespace", unshare, append(flags, command...)...)
+}
+
 // awaitStat waits until a number in a node's INFO is want.
 func awaitStat(n *testbed.Node, field string, want int) {
 	n.Await(func() error {

@@ -153,14 +153,8 @@ func TestTLSForClientsAndBetweenNodes(t *testing.T) {
 func TestBeyondLoopbackANodeNeedsAPasswordAndAClusterASecret(t *testing.T) {
 	inParallel(t)
 	// Each node gets a network namespace with no interface, where listening on every address exposes nothing.
-	unshare := testbed.Program(t, "unshare", "it is in Linux's util-linux")
-	apart := words("--user --map-root-user --net")
-	if output, code := testbed.Exec(t, unshare, append(apart, "true")...); code != 0 {
-		testbed.Missing(t, "cannot make a network namespace: %s", output)
-	}
 	launch := func(flags string) *testbed.Process {
-		args := slices.Concat(apart, []string{testbed.Binary(t)}, words("serve --listen 0.0.0.0:7379 --http off %s", flags))
-		p := testbed.NewProcess(t, "sluice", unshare, args...)
+		p := inNamespace(t, "--net", append([]string{testbed.Binary(t)}, words("serve --listen 0.0.0.0:7379 --http off %s", flags)...))
 		p.Launch()
 		return p
 	}

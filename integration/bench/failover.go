@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"sluice/internal/testbed"
 )
@@ -17,6 +18,9 @@ type failoverCommand struct {
 	Pauses   pausesCommand   `cmd:"" default:"withargs" help:"Pauses and errors over many kills, freezes and stops of the leader (the default)."`
 	Sentinel sentinelCommand `cmd:"" help:"The same kill and partition against sluice and against Redis with Sentinel."`
 }
+
+// go-redis would report each connection that a fault breaks.
+func init() { logging.Disable() }
 
 // callers are go-redis clients that never resend. Each makes one call, rests a millisecond, and makes the next.
 type callers struct {

@@ -57,17 +57,20 @@ var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // watch returns the commands that a limiter sends for two calls on keySlot.
 func (r *recorder) watch(limiter string) (sent [][]string) {
-	t := r.t
 	language := libraries.Languages[slices.IndexFunc(libraries.Languages, func(l libraries.Language) bool { return slices.Contains(l.Limiters, limiter) })]
 	if _, ready := r.drivers[language.Name]; !ready {
-		r.drivers[language.Name] = language.Prepare(t)
+		r.drivers[language.Name] = language.Prepare(r.t)
 	}
+	apart(r.t, limiter, func(t testbed.T) { sent = record(t, r.drivers[language.Name], limiter) })
+	return sent
+}
+
+func record(t testbed.T, driver libraries.Driver, limiter string) (sent [][]string) {
 	redis := testbed.StartRedis(t, testbed.Redis88)
-	defer redis.Kill()
 	monitor := redis.Dial()
 	monitor.Must("MONITOR")
 	const key, end = "KEYMARKER", "ENDMARKER"
-	r.drivers[language.Name].Drive(t, limiter, redis.Addr, key, libraryLimit, 2)
+	driver.Drive(t, limiter, redis.Addr, key, libraryLimit, 2)
 	redis.Dial().Must("ECHO", end)
 	for {
 		line, err := monitor.Receive()

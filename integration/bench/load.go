@@ -21,6 +21,7 @@ const (
 	shareTolerance = 0.02
 	// longestLoad ends a load that was given no other end in time.
 	longestLoad = time.Hour
+	stuckAfter  = 5 * time.Millisecond
 )
 
 // A load drives one workload at one server, from connections that each keep one pipeline in flight.
@@ -70,6 +71,11 @@ func (l load) run(t testbed.T, s *system) outcome {
 	for i, d := range drivers {
 		running.Go(func() { d.err = d.drive(start, i, len(drivers)) })
 	}
+	if s.nudge != nil {
+		done := make(chan struct{})
+		defer close(done)
+		go shared.whenStuck(s.nudge, done)
+	}
 	if l.while != nil {
 		defer shared.stopped.Store(true)
 		l.while()
@@ -97,6 +103,20 @@ func (l load) run(t testbed.T, s *system) outcome {
 type progress struct {
 	sent    atomic.Int64
 	stopped atomic.Bool
+}
+
+func (p *progress) whenStuck(action func(), done <-chan struct{}) {
+	for {
+		before := p.sent.Load()
+		select {
+		case <-done:
+			return
+		case <-time.After(stuckAfter):
+		}
+		if p.sent.Load() == before {
+			action()
+		}
+	}
 }
 
 // A driver is one connection of a load.

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -105,53 +102,18 @@ func (c *sentinelCommand) sluice(t testbed.T) contender {
 
 // redis is a primary, two replicas and three Sentinels. All but the stranded clients reach the primary through a relay.
 func (c *sentinelCommand) redis(t testbed.T) contender {
-	const name = "limits"
-	redis.SetLogger(unlogged{})
 	primary := testbed.StartRedis(t, testbed.Redis88)
 	relay := testbed.StartRelay(t, primary.Addr)
-	for range 2 {
-		testbed.StartRedis(t, testbed.Redis88, "--replicaof", "127.0.0.1", testbed.Port(relay.Addr))
-	}
-	writer := primary.Dial()
-	testbed.Eventually(t, func() error {
-		if synced := writer.Pipeline(commands("SET ready 1", "WAIT 2 50")...)[1].Int; synced != 2 {
-			return fmt.Errorf("%d replicas are in step", synced)
-		}
-		return nil
-	})
-	var sentinels []string
-	for range 3 {
-		addr, file := testbed.FreeAddr(t), filepath.Join(t.TempDir(), "sentinel.conf")
-		testbed.Check(t, os.WriteFile(file, fmt.Appendf(nil,
-			"bind 127.0.0.1\nport %s\nsentinel monitor %s 127.0.0.1 %s 2\nsentinel down-after-milliseconds %[2]s %[4]d\nsentinel failover-timeout %[2]s 2000\n",
-			testbed.Port(addr), name, testbed.Port(relay.Addr), c.DownAfter.Milliseconds()), 0o600))
-		sentinel := testbed.NewProcess(t, "Sentinel", testbed.Redis88.Server(t), file, "--sentinel")
-		sentinel.Launch()
-		sentinel.AwaitListening(addr)
-		sentinels = append(sentinels, addr)
-	}
-	for _, addr := range sentinels {
-		sentinel := testbed.Dial(t, addr)
-		testbed.Eventually(t, func() error {
-			if view := sentinel.Must("SENTINEL", "MASTER", name).String(); !strings.Contains(view, "num-slaves 2 num-other-sentinels 2") {
-				return fmt.Errorf("a Sentinel knows only %s", view)
-			}
-			return nil
-		})
-	}
+	group := testbed.StartSentinelGroupAround(t, testbed.Redis88, primary, relay.Addr, 2, 3, int(c.DownAfter.Milliseconds()))
+	options, err := redis.ParseFailoverURL(group.URL())
+	testbed.Check(t, err)
+	options.MaxRetries, options.DialerRetries = -1, 1
 	source := gcraScript(t, "").setup[0][2]
 	return contender{
-		command: append([]string{"EVAL", source}, strings.Fields("1 key"+c.rate())...),
-		client: func(int) *redis.Client {
-			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: name, SentinelAddrs: slices.Clone(sentinels), MaxRetries: -1, DialerRetries: 1})
-		},
+		command:    append([]string{"EVAL", source}, strings.Fields("1 key"+c.rate())...),
+		client:     func(int) *redis.Client { return redis.NewFailoverClient(options) },
 		leaderAddr: primary.Addr, kill: primary.Kill,
 		cut:  func() { relay.Set(testbed.Flow{Stalled: true}, testbed.Flow{Stalled: true}) },
 		heal: func() { relay.Drop(); relay.Set(testbed.Flow{}, testbed.Flow{}) },
 	}
 }
-
-// unlogged silences go-redis, which reports each connection that a fault breaks.
-type unlogged struct{}
-
-func (unlogged) Printf(context.Context, string, ...any) {}

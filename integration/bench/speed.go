@@ -83,7 +83,11 @@ func (p pace) compare(t testbed.T, r row) result {
 		systems[i], loads[i] = s.setup(servers), load{work: s.work, connections: r.connections, depth: r.depth}
 		systems[i].prepare(t, s.work)
 	}
+	leaders := systems[0].node.Stat("raft_leader_changes")
 	measured := p.alternate(t, systems, loads)
+	if systems[0].node.Stat("raft_leader_changes") != leaders {
+		t.Fatalf("the leader changed under load")
+	}
 	measured.row = r
 	return measured
 }

@@ -16,6 +16,9 @@ type system struct {
 	processes []*testbed.Process // the one at addr first
 	// after, if set, follows each pipeline and is not counted.
 	after []string
+	// nudge, if set, is called when a load has made no progress for a moment. A Redis replica reports
+	// a sync only when it is next asked, or once a second, so Redis would idle when every connection waits.
+	nudge func()
 }
 
 // cpu is the processor time that the servers have used.
@@ -105,9 +108,18 @@ func replicatedRedis(l *lab) *system {
 		replica := testbed.StartRedis(l.t, testbed.Redis88, append(durable, "--replicaof", "127.0.0.1", testbed.Port(primary.Addr))...)
 		s.processes = append(s.processes, replica.Process)
 	}
+	s.nudge = func() {
+		if conn, err := testbed.Connect(primary.Addr, time.Second); err == nil {
+			_ = conn.Send(commands("SET nudge 1", "WAITAOF 1 1 0")...) // a failed Redis shows in the load
+			time.Sleep(time.Millisecond)
+			_ = conn.Close()
+		}
+	}
 	client := primary.Dial()
+	client.Must("SET", "ready", "1")
 	testbed.Eventually(l.t, func() error {
-		if synced := client.Pipeline(commands("SET ready 1", "WAITAOF 1 2 50")...)[1]; synced.String() != "[1 2]" {
+		s.nudge()
+		if synced := client.Must("WAITAOF", "1", "2", "50"); synced.String() != "[1 2]" {
 			return fmt.Errorf("WAITAOF replied %v", synced)
 		}
 		return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-const shownLogBytes = 4 << 10
+const shownLogBytes = 3 << 10
 
 var forking sync.Mutex
 

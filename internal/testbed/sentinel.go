@@ -25,9 +25,15 @@ type SentinelGroup struct {
 func StartSentinelGroup(t T, flavor Flavor, replicas, sentinels, downAfterMillis int, args ...string) *SentinelGroup {
 	t.Helper()
 	master := StartRedis(t, flavor, args...)
+	return StartSentinelGroupAround(t, flavor, master, master.Addr, replicas, sentinels, downAfterMillis, args...)
+}
+
+// StartSentinelGroupAround takes a running master, which the others reach at addr: a Relay's, say.
+func StartSentinelGroupAround(t T, flavor Flavor, master *Redis, addr string, replicas, sentinels, downAfterMillis int, args ...string) *SentinelGroup {
+	t.Helper()
 	g := &SentinelGroup{t: t, Servers: []*Redis{master}}
 	for range replicas {
-		g.Servers = append(g.Servers, StartRedis(t, flavor, append([]string{"--replicaof", "127.0.0.1", Port(master.Addr)}, args...)...))
+		g.Servers = append(g.Servers, StartRedis(t, flavor, append([]string{"--replicaof", "127.0.0.1", Port(addr)}, args...)...))
 	}
 	client := master.Dial()
 	client.Must("PUBLISH", "start", "replication") // a replica is online only after the first traffic
@@ -42,7 +48,7 @@ func StartSentinelGroup(t T, flavor Flavor, replicas, sentinels, downAfterMillis
 		file := filepath.Join(s.Dir, "sentinel.conf")
 		Check(t, os.WriteFile(file, fmt.Appendf(nil, "bind 127.0.0.1\nport %s\ndir %q\nsentinel monitor %[3]s 127.0.0.1 %[4]s %[5]d\n"+
 			"sentinel down-after-milliseconds %[3]s %[6]d\nsentinel failover-timeout %[3]s 3000\n",
-			Port(s.Addr), s.Dir, SentinelMaster, Port(master.Addr), sentinels/2+1, downAfterMillis), 0o600))
+			Port(s.Addr), s.Dir, SentinelMaster, Port(addr), sentinels/2+1, downAfterMillis), 0o600))
 		s.Process = NewProcess(t, "sentinel at "+s.Addr, flavor.Server(t), file, "--sentinel")
 		s.Start()
 		g.Sentinels = append(g.Sentinels, s)
