@@ -75,6 +75,16 @@ func throttleRows(t testbed.T) []row {
 	})
 }
 
+// metricsRows show what counting decisions and the most refused keys costs.
+func metricsRows() []row {
+	refusals := limiter("CL.THROTTLE refusing many keys", manyKeys, "CL.THROTTLE "+aKey+" -1 1 3600")
+	refusals.share = 0
+	return grouped("metrics", []row{
+		{name: "admitted", ours: side{inMemory, throttle}, theirs: side{uncounted, throttle}, depth: 16, target: 0.95},
+		{name: "refused", ours: side{inMemory, refusals}, theirs: side{uncounted, refusals}, depth: 16, target: 0.95},
+	})
+}
+
 // acquire takes a slot and frees it, beside others that stay held.
 func acquire(keys, held int) workload {
 	w := limiter("CL.ACQUIRE and CL.RELEASE", keys, "CL.ACQUIRE "+aKey+" 1000000 1h "+serialSlot, "CL.RELEASE "+aKey+" "+serialSlot)

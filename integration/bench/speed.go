@@ -26,7 +26,7 @@ type speedCommand struct {
 
 func (c *speedCommand) Run(t testbed.T) error {
 	willRun := func(id string) bool { return !c.List && c.Rows.MatchString(id) }
-	rows := slices.Concat(throttleRows(t), limiterRows(), scriptRows(t, willRun), commandRows())
+	rows := slices.Concat(throttleRows(t), limiterRows(), metricsRows(), scriptRows(t, willRun), commandRows())
 	rows = slices.DeleteFunc(rows, func(r row) bool { return !c.Rows.MatchString(r.id()) })
 	if len(rows) == 0 {
 		return fmt.Errorf("no row matches %s: --list names them", c.Rows)

@@ -61,6 +61,11 @@ func nodeSystem(name string, called *testbed.Node, others ...*testbed.Node) *sys
 
 func inMemory(l *lab) *system { return nodeSystem("memory", testbed.StartNode(l.t, "--memory")) }
 
+// uncounted keeps no metrics, since it has no page to show them on.
+func uncounted(l *lab) *system {
+	return nodeSystem("memory, --http off", testbed.StartNode(l.t, "--memory", "--http", "off"))
+}
+
 func oneNode(l *lab) *system { return nodeSystem("one durable node", testbed.StartNode(l.t)) }
 
 func (l *lab) threeNodes() *testbed.Cluster {
