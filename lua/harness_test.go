@@ -53,7 +53,7 @@ func (s *scripted) run(keys []string, args ...string) []lua.Answer {
 func readAnswers(t *testing.T, reply testbed.Reply) []lua.Answer {
 	t.Helper()
 	testbed.Check(t, reply.Err())
-	header, rest, _ := resp.ReadElement([]byte(reply.Raw))
+	header, rest, _ := resp.ReadElement(reply.Raw)
 	answers := make([]lua.Answer, header.Members()/lua.AnswerValues)
 	for i := range answers {
 		var err error

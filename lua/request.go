@@ -18,7 +18,7 @@ const (
 	Reset = "reset"
 )
 
-// Finish, with its space, is added to a request that must be answered however many expired holders it has to drop.
+// Finish is added to a request that must be answered however many expired holders it has to drop.
 const Finish = " finish"
 
 // AppendLimit adds a limit, and what a call asks of it, to a request. A Sample is decided here, by draw.

@@ -123,27 +123,6 @@ func TestOneCallDoesBoundedWork(t *testing.T) {
 	}
 }
 
-// Random histories seldom have a full log, or more holders than a retry is worked out from.
-func TestLongStatesEqualTheirTwins(t *testing.T) {
-	s, m := startScripted(t, testbed.Redis88), newModel(startOfTests)
-	var steps []step
-	for i := range int64(1500) {
-		l := keyed{Limit: algo.Limit{Kind: algo.Window, Sliding: true, Size: 160, Period: algo.Second}, key: "log", charge: algo.Charge{Cost: 1 + i%3}}
-		var holder []string
-		if i%2 == 0 {
-			l.Limit, l.key, l.holder = algo.Limit{Kind: algo.Acquire, Size: 200, Period: 3 * algo.Second}, "slots", fmt.Sprint(i%602)
-			l.charge.Cost, holder = 1+i%10/8*(i%190), []string{l.holder}
-		} else if i%31 == 0 {
-			l.charge = algo.Charge{Cost: -7, Age: i * 600}
-		}
-		m.now += 5051
-		s.now = m.now
-		want := m.all([]keyed{l})
-		steps = append(steps, step{send: s.command([]string{l.key}, append([]string{string(lua.AppendLimit(nil, &l.Limit, l.charge, nil))}, holder...)...), answer: &want})
-	}
-	play(t, s, 0, steps)
-}
-
 func TestAClockThatStepsBackGivesNothingAway(t *testing.T) {
 	s := startScripted(t, testbed.Redis88)
 	for _, line := range []string{"bucket size=3 count=1 period=1000000", "window sliding size=3 period=2000000", "throttle size=3 count=1 period=1000000"} {

@@ -44,12 +44,12 @@ func (r *runner) prepare(d *decision, call *command.Call, edits policyEdits) {
 	limiter, isLimiter := command.LimiterOf(call.Spec)
 	d.removes = !isLimiter
 	var err error
-	switch {
-	case call.Spec == releaseSpec:
+	switch call.Spec {
+	case releaseSpec:
 		var key, holder []byte
 		key, holder, err = command.ParseRelease(call.Args[1:])
 		d.line, d.keys, d.holders = append(d.line, lua.Release...), append(d.keys, key), append(d.holders, holder)
-	case call.Spec == resetSpec:
+	case resetSpec:
 		err = d.call.ParseReset(call.Args[1:])
 		d.line, d.keys = append(d.line, lua.Reset...), append(d.keys, d.call.StateKey)
 	default:

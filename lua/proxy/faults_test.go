@@ -206,7 +206,7 @@ func refusedStart(url, want string) error {
 		return errors.New(url + ": the proxy started")
 	}
 	if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "ecret") {
-		return fmt.Errorf("%s: the message is %q, want %q in it and no password", url, err, want)
+		return fmt.Errorf("%s: want %q and no password in: %w", url, want, err)
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func startWith(t *testing.T, config proxy.Config) *front {
 		ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
 		defer cancel()
 		testbed.Check(t, clients.Shutdown(ctx))
-		<-served
+		testbed.Check(t, <-served)
 		f.Stop()
 	})
 	return f

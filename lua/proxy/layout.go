@@ -123,7 +123,7 @@ func askLayout(ctx context.Context, client *redis.Client, addr string) (*layout,
 	case "sentinel":
 		return nil, mismatch("it is a Sentinel: add ?master_name=NAME to the URL")
 	case "cluster":
-		ranges, err := client.ClusterSlots(ctx).Result()
+		ranges, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // every version has it, and it names the same endpoints as MOVED
 		if err != nil {
 			return nil, err
 		}
