@@ -99,7 +99,7 @@ function showFigures() {
   setText("refused", figure(refused));
   setText("share", admitted + refused ? percent.format(refused / (admitted + refused)) : "–");
   setText("keys", view.mode === "proxy" ? "–" : figure(view.keys));
-  setText("memory", view.mode === "proxy" ? "in Redis" : size(view.data_bytes) + limit);
+  setText("memory", view.mode === "proxy" ? "in Redis" : `using ${size(view.data_bytes)}${limit}`);
 }
 
 // gridStep is a round number, of which at most four reach the peak.
