@@ -32,6 +32,8 @@ const (
 	MaxHolders = 1_000_000
 	// MaxRetryScan is how many holders a refused caller's retry time is worked out from.
 	MaxRetryScan = 128
+	// MaxExpiredKept is how many expired holders a call that changes nothing passes over. With more, it drops them.
+	MaxExpiredKept = 128
 	// Certain is the Limit.Chance that admits every call.
 	Certain = 1_000_000_000_000_000
 

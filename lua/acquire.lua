@@ -27,6 +27,15 @@ local function readSlot(member)
   return slice(member, EXPIRY_DIGITS + 2, -COST_DIGITS - 1), fromDigits(slice(member, 2, EXPIRY_DIGITS + 1)), slice(member, -COST_DIGITS) + 0
 end
 
+-- Returns both members of each slot in a list of "e" members.
+local function bothMembers(slots)
+  local members = {}
+  for i, member in ipairs(slots) do
+    members[2 * i - 1], members[2 * i] = slotMembers(readSlot(member))
+  end
+  return members
+end
+
 -- Removes members, and records that holders with this cost are left.
 local function dropSlots(key, members, header, holders, cost)
   if holders == 0 then
@@ -37,37 +46,37 @@ local function dropSlots(key, members, header, holders, cost)
   end
 end
 
--- Drops expired slots and returns how many holders are left, and their cost. With more to drop than one call may, and
--- no leave to finish, it stops the call: the request is not answered, and goes on from there when it is sent again.
+local function firstLive(now) return 'e' .. padded(now + 1, EXPIRY_DIGITS) end
+
+-- Returns how many holders are live, their cost, the stored header, and the "e" members of expired slots. Those are left
+-- for the next call that changes the key, since a WATCH would see them go, unless there are too many to pass over at
+-- every call. With more to drop than one call may, and no leave to finish, it stops the call: the request is not
+-- answered, and goes on from there when it is sent again.
 local UNFINISHED = 'unfinished'
 local function liveSlots(key, now, finish)
-  local header = call('ZRANGE', key, '0', '0')[1]
-  if not header then return 0, 0 end
-  local holders, cost = string.match(header, '^cl:a (%d+) (%d+)$')
-  if not holders then error(WRONG_TYPE, 0) end
-  holders, cost = holders + 0, cost + 0
-  local live = '(e' .. padded(now + 1, EXPIRY_DIGITS)
   while true do
-    local expired, members = call('ZRANGEBYLEX', key, '[e', live, 'LIMIT', '0', SWEEP_STEP), {}
-    if #expired == 0 then return holders, cost end
-    header = slotsHeader(holders, cost)
-    for i, member in ipairs(expired) do
-      local holder, expiry, held = readSlot(member)
-      members[2 * i - 1], members[2 * i] = slotMembers(holder, expiry, held)
-      holders, cost, work = holders - 1, cost - held, work + 1
+    local header = call('ZRANGE', key, '0', '0')[1]
+    if not header then return 0, 0, nil, {} end
+    local holders, cost = string.match(header, '^cl:a (%d+) (%d+)$')
+    if not holders then error(WRONG_TYPE, 0) end
+    local expired = call('ZRANGEBYLEX', key, '[e', '(' .. firstLive(now), 'LIMIT', '0', SWEEP_STEP)
+    holders, cost = holders - #expired, cost + 0
+    for _, member in ipairs(expired) do
+      cost, work = cost - slice(member, -COST_DIGITS), work + #member / BYTES_A_UNIT
     end
-    dropSlots(key, members, header, holders, cost)
-    if #expired < SWEEP_STEP then return holders, cost end
+    if #expired <= MAX_EXPIRED_KEPT then return holders, cost, header, expired end
+    dropSlots(key, bothMembers(expired), header, holders, cost)
     if work >= MAX_WORK and not finish then error(UNFINISHED, 0) end
   end
 end
 
--- Returns the expiry and cost of a holder's slot, and the latest expiry of the others. Each is 0 if there is none.
-local function findSlot(key, holder)
+-- Returns the expiry and cost of a holder's live slot, and the latest expiry of the others. Each is 0 if there is none.
+local function findSlot(key, holder, now)
   local expiry, cost, prefix = 0, 0, holderPrefix(holder)
   local own = call('ZRANGEBYLEX', key, '[' .. prefix, '(' .. prefix .. ':')[1] -- ":" follows the digits
   if own then expiry, cost = fromDigits(slice(own, #prefix + 1, -COST_DIGITS - 1)), slice(own, -COST_DIGITS) + 0 end
-  for _, member in ipairs(call('ZREVRANGEBYLEX', key, '(f', '[e', 'LIMIT', '0', '2')) do
+  if not less(now, expiry) then expiry, cost = 0, 0 end
+  for _, member in ipairs(call('ZREVRANGEBYLEX', key, '(f', '[' .. firstLive(now), 'LIMIT', '0', '2')) do
     local other, last = readSlot(member)
     if other ~= holder then return expiry, cost, last end
   end
@@ -75,9 +84,9 @@ local function findSlot(key, holder)
 end
 
 -- Returns when the others will have given up cost, or nil if that is too far to look.
-local function freedAt(key, holder, cost)
+local function freedAt(key, holder, cost, now)
   local seen = 0
-  for _, member in ipairs(call('ZRANGEBYLEX', key, '[e', '(f', 'LIMIT', '0', math.min(cost, MAX_RETRY_SCAN) + 1)) do
+  for _, member in ipairs(call('ZRANGEBYLEX', key, '[' .. firstLive(now), '(f', 'LIMIT', '0', math.min(cost, MAX_RETRY_SCAN) + 1)) do
     local other, expiry, held = readSlot(member)
     if other ~= holder then
       cost, seen = cost - held, seen + 1
@@ -89,9 +98,9 @@ end
 
 -- Returns limited, remaining, retry, reset, and a function that takes the slot or nil. Its ttl starts after wait.
 local function acquire(limit, key, holder, now, wait, finish)
-  local holders, total = liveSlots(key, now, finish)
+  local holders, total, oldHeader, expired = liveSlots(key, now, finish)
   local ownExpiry, own, othersLast = 0, 0, 0
-  if holders > 0 then ownExpiry, own, othersLast = findSlot(key, holder) end
+  if holders > 0 then ownExpiry, own, othersLast = findSlot(key, holder, now) end
   local others, othersCost = own > 0 and holders - 1 or holders, total - own
   work = work + 4
 
@@ -100,7 +109,7 @@ local function acquire(limit, key, holder, now, wait, finish)
     if limit.neverFits then
       limited = true
     elseif othersCost + limit.cost > limit.size then
-      limited, retry = true, sub(freedAt(key, holder, othersCost + limit.cost - limit.size) or othersLast, now)
+      limited, retry = true, sub(freedAt(key, holder, othersCost + limit.cost - limit.size, now) or othersLast, now)
     elseif others >= MAX_HOLDERS and not limit.peek then
       error(TOO_MANY_HOLDERS, 0)
     end
@@ -110,10 +119,11 @@ local function acquire(limit, key, holder, now, wait, finish)
   local expiry = add(wait, now + limit.period)
   local reset = sub(max(othersLast, expiry), now)
   return false, sub(limit.size, othersCost + limit.cost), NONE, reset, function()
-    local oldHeader, header = slotsHeader(holders, total), slotsHeader(others + 1, othersCost + limit.cost)
+    local header = slotsHeader(others + 1, othersCost + limit.cost)
     local byExpiry, byName = slotMembers(holder, expiry, limit.cost)
     call('ZADD', key, '0', header, '0', byExpiry, '0', byName) -- first, since it is what a full Redis refuses
-    if holders > 0 and header ~= oldHeader then call('ZREM', key, oldHeader) end
+    if oldHeader and header ~= oldHeader then call('ZREM', key, oldHeader) end
+    if #expired > 0 then call('ZREM', key, unpack(bothMembers(expired))) end
     if own > 0 and (own ~= limit.cost or ownExpiry ~= expiry) then call('ZREM', key, slotMembers(holder, ownExpiry, own)) end
     call('PEXPIRE', key, millis(reset))
   end
@@ -121,12 +131,13 @@ end
 
 -- Frees a holder's slot, and returns whether it had one.
 local function release(key, holder, now, finish)
-  local holders, total = liveSlots(key, now, finish)
+  local holders, total, header, expired = liveSlots(key, now, finish)
   if holders == 0 then return false end
-  local expiry, cost, othersLast = findSlot(key, holder)
+  local expiry, cost, othersLast = findSlot(key, holder, now)
   work = work + 4
   if cost == 0 then return false end
-  dropSlots(key, { slotMembers(holder, expiry, cost) }, slotsHeader(holders, total), holders - 1, total - cost)
+  expired[#expired + 1] = slotMembers(holder, expiry, cost)
+  dropSlots(key, bothMembers(expired), header, holders - 1, total - cost)
   if holders > 1 then call('PEXPIRE', key, millis(sub(othersLast, now))) end
   return true
 end

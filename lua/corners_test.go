@@ -55,6 +55,21 @@ var corners = map[string]func(w *twins){
 			w.limit(l, algo.Charge{Cost: cost}, "5")
 		}
 	},
+	"expired holders, passed over and dropped": func(w *twins) {
+		l := algo.Limit{Kind: algo.Acquire, Size: 400, Period: algo.Second}
+		for i := range 400 {
+			w.now += 1000
+			w.limit(l, algo.Charge{Cost: 1}, fmt.Sprint(i))
+		}
+		w.now += 600_000
+		for i := range 300 {
+			w.now += 1000
+			w.limit(l, algo.Charge{Cost: 399}, fmt.Sprint(i))
+			w.limit(l, algo.Charge{Cost: 1, Peek: true}, "new")
+		}
+		w.limit(l, algo.Charge{Cost: 200}, "290")
+		w.limit(l, algo.Charge{Cost: 200}, "new")
+	},
 	"a ninth window": func(w *twins) {
 		for i := range int64(30) {
 			w.now += algo.Second / 2

@@ -9,6 +9,7 @@ local MAX_WINDOWS = 8
 local MAX_LIMITS = 32
 local MAX_HOLDERS = 1e6
 local MAX_RETRY_SCAN = 128
+local MAX_EXPIRED_KEPT = 128
 local MAX_GRID = 1e15
 
 -- A call starts no request once it has done this much work. One unit is about one throttle decision.

@@ -178,6 +178,20 @@ func TestWatchesBelongToTheirClient(t *testing.T) {
 	})
 }
 
+func TestACallThatChangesNothingDisturbsNoWatch(t *testing.T) {
+	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+		_, f := startPair(t, flavor)
+		watcher, client := f.dial(), f.dial()
+		expectAll(t, client, "CL.ACQUIRE s 2 1d keeper => [0 ...", "CL.ACQUIRE s 2 1ms gone => [0 ...", "CL.THROTTLE t 0 1 1d => [0 ...",
+			"CL.WINDOW w 1 1d SLIDING => [0 ...", "CL.BUCKET b 1 1 1d => [0 ...", "CL.LEAKY l 0 1 1d => [0 ...", "SET timer 1 PX 2 => OK")
+		awaitReply(t, client, "EXISTS timer", "0")
+		watcher.Expect("WATCH s t w b l", "OK")
+		expectAll(t, client, "CL.ACQUIRE s 1 1d gone => [1 1 0 ...", "CL.ACQUIRE s 2 1d new COST 0 => [0 2 1 ...", "CL.RELEASE s gone => 0",
+			"CL.ALL ACQUIRE s 2 1d new AND BUCKET b 1 1 1d => [1 ...", "CL.THROTTLE t 0 1 1d => [1 ...", "CL.WINDOW w 1 1d SLIDING => [1 ...", "CL.LEAKY l 0 1 1d => [1 ...")
+		expectAll(t, watcher, "MULTI => OK", "CL.RELEASE s keeper => QUEUED", "EXISTS s => QUEUED", "EXEC => [1 0]")
+	})
+}
+
 func TestDatabases(t *testing.T) {
 	t.Parallel()
 	redis, f := startPair(t, testbed.Redis88, "--databases", "4")

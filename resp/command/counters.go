@@ -106,7 +106,7 @@ func (b *boundedIncrement) read(words [][]byte) (problem string) {
 	const allowed = anyTime | withPersist | withENX | anyIncrement | withLowerBound | withUpperBound | withSaturate
 	for len(words) > 0 {
 		option, value, rest := b.take(words, allowed&^b.given)
-		ok := false
+		var ok bool
 		switch words = rest; option {
 		case 0:
 			return errSyntax

@@ -151,6 +151,7 @@ func (p *pendingLimit) charge(l *KeyedLimit) {
 	switch {
 	case !p.Changed:
 	case l.Kind == algo.Acquire:
+		p.item.RemoveRange(0, p.expiredSlots)
 		p.item.SetEntry(store.Holders, store.Entry{Member: l.Holder, Rank: p.slotExpiry, Weight: l.Charge.Cost}, p.Expiry)
 	default:
 		p.item.Put(storedKinds[l.Kind], p.State, p.Expiry)

@@ -9,16 +9,27 @@ import (
 
 // The holders of a CL.ACQUIRE key are a collection: a holder's rank is its expiry, and its weight its cost.
 
-// dropExpiredSlots removes slots that no longer count. Every call does so, even a refused one, so that none is passed over twice.
-func dropExpiredSlots(holders *store.Item, now int64) {
-	holders.RemoveRange(0, holders.Search(now+1))
+// passExpiredSlots returns how many slots at the front no longer count, and their cost. They are left for the next call
+// that changes the key, since a WATCH would see them go, unless there are too many to pass over at every call.
+func passExpiredSlots(holders *store.Item, now int64) (count int, cost int64) {
+	if count = holders.Search(now + 1); count == 0 || count > algo.MaxExpiredKept {
+		holders.RemoveRange(0, count)
+		return 0, 0
+	}
+	for slot := range holders.Ascend(0) {
+		if slot.Rank > now {
+			break
+		}
+		cost += slot.Weight
+	}
+	return count, cost
 }
 
 func (p *pendingLimit) decideSlot(l *KeyedLimit, now, wait int64) (err error) {
 	holders := &p.item
-	dropExpiredSlots(holders, now)
-	held := algo.Held{Others: holders.Len(), OthersCost: holders.Weight()}
-	if own, found := holders.Lookup(l.Holder); found {
+	expired, expiredCost := passExpiredSlots(holders, now)
+	held := algo.Held{Others: holders.Len() - expired, OthersCost: holders.Weight() - expiredCost}
+	if own, found := holders.Lookup(l.Holder); found && own.Rank > now {
 		held = algo.Held{Own: own.Weight, OwnExpiry: own.Rank, Others: held.Others - 1, OthersCost: held.OthersCost - own.Weight}
 	}
 	if held.Others > 0 {
@@ -30,16 +41,17 @@ func (p *pendingLimit) decideSlot(l *KeyedLimit, now, wait int64) (err error) {
 	}
 
 	p.Verdict, p.slotExpiry, err = l.Acquire(l.Charge, held, now, wait, func(cost int64) int64 {
-		return slotsFreedAt(holders, l.Holder, cost, held.OthersLast)
+		return slotsFreedAt(holders, expired, l.Holder, cost, held.OthersLast)
 	})
 	p.Changed, p.grows, p.Expiry = !p.Limited && !l.Charge.Peek, held.Own == 0, now+p.ResetAfter
+	p.expiredSlots = expired
 	return err
 }
 
 // slotsFreedAt returns when holders other than the caller will have given up cost, or last if that is too far to look.
-func slotsFreedAt(holders *store.Item, caller []byte, cost, last int64) int64 {
+func slotsFreedAt(holders *store.Item, firstLive int, caller []byte, cost, last int64) int64 {
 	seen := 0
-	for slot := range holders.Ascend(0) {
+	for slot := range holders.Ascend(firstLive) {
 		if bytes.Equal(slot.Member, caller) {
 			continue
 		}
@@ -63,12 +75,16 @@ func releaseSlot(c *Context) {
 	if !c.holds(&holders, store.Holders) {
 		return
 	}
-	dropExpiredSlots(&holders, c.Store.Now())
-	freed := holders.RemoveMember(holder)
-	if freed && holders.Exists() {
+	slot, found := holders.Lookup(holder)
+	if !found || slot.Rank <= c.Store.Now() {
+		c.Out.Flag(false)
+		return
+	}
+	holders.RemoveRange(0, holders.Search(c.Store.Now()+1))
+	if holders.RemoveMember(holder); holders.Exists() {
 		if last := holders.At(holders.Len() - 1).Rank; last != holders.Expiry {
 			holders.SetExpiry(last)
 		}
 	}
-	c.Out.Flag(freed)
+	c.Out.Flag(true)
 }

@@ -15,7 +15,8 @@ type limitState struct {
 // pendingLimit is a limit that is decided, but not yet charged.
 type pendingLimit struct {
 	algo.Outcome
-	item       store.Item
-	slotExpiry int64 // for Acquire
-	grows      bool  // the change adds a holder
+	item         store.Item
+	slotExpiry   int64 // for Acquire
+	expiredSlots int   // for Acquire: those that go with the change
+	grows        bool  // the change adds a holder
 }
