@@ -3,8 +3,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -18,6 +20,9 @@ Examples:
     sluice serve
     redis-cli -p 7379 CL.THROTTLE user:1 4 5 60
     sluice status`
+
+// exitUsage is for a wrong flag or variable. It is none of the codes of sluice status.
+const exitUsage = 80
 
 type commandLine struct {
 	Serve  serveCommand  `cmd:"" help:"Run a node."`
@@ -38,10 +43,7 @@ type commandLine struct {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if len(os.Args) == 1 {
-		os.Args = append(os.Args, "--help")
-	}
-	parsed := kong.Parse(&commandLine{},
+	parser := kong.Must(&commandLine{},
 		kong.Name("sluice"),
 		kong.Description(description),
 		kong.DefaultEnvars("SLUICE"),
@@ -50,5 +52,38 @@ func main() {
 		kong.Vars{"version": versionLine()},
 		defaults,
 	)
-	parsed.FatalIfErrorf(parsed.Run())
+	parser.FatalIfErrorf(tidyEnvironment())
+	parsed, err := parser.Parse(arguments())
+	if err != nil {
+		parser.Errorf("%v (see --help)", err)
+		parser.Exit(exitUsage)
+	}
+	parser.FatalIfErrorf(parsed.Run())
+}
+
+// arguments reads "sluice" and "sluice help serve" as calls for --help.
+func arguments() []string {
+	switch args := os.Args[1:]; {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	default:
+		return args
+	}
+}
+
+// tidyEnvironment drops the line end that a file leaves on a variable. An empty one counts as unset.
+func tidyEnvironment() (err error) {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(strings.TrimRight(variable, "\r\n"), "=")
+		switch {
+		case !strings.HasPrefix(name, "SLUICE_"):
+		case value == "":
+			err = errors.Join(err, os.Unsetenv(name))
+		default:
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
 }

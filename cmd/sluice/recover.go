@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"sluice/cluster"
 )
@@ -20,6 +21,9 @@ Example:
 }
 
 func (c *recoverCommand) Run() error {
+	if _, err := os.Stat(c.DataDir); err != nil { // or opening it would make it
+		return fmt.Errorf("cannot recover: %w", err)
+	}
 	if err := cluster.Recover(c.DataDir); err != nil {
 		return fmt.Errorf("cannot recover: %w", err)
 	}

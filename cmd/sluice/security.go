@@ -6,8 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"sluice/cluster/peer"
 )
@@ -48,25 +46,6 @@ func (s *security) credentials() peer.Credentials {
 	return peer.Credentials{Secret: cmp.Or(s.secret, s.password), TLS: s.tls}
 }
 
-// readSecret takes a file's one line, without what editors put around it.
-func readSecret(flag, text, path string) (string, error) {
-	if path == "" {
-		return text, nil
-	}
-	if text != "" {
-		return "", fmt.Errorf("give --%s or --%[1]s-file, not both", flag)
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("--%s-file: %w", flag, err)
-	}
-	text = strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	if text == "" || strings.ContainsAny(text, "\r\n\x00") {
-		return "", fmt.Errorf("--%s-file: %s must hold one line of UTF-8 text", flag, path)
-	}
-	return text, nil
-}
-
 func (f *securityFlags) loadTLS() (*tls.Config, error) {
 	if f.TLSCert == "" && f.TLSKey == "" && f.TLSCA == "" {
 		return nil, nil
@@ -76,16 +55,24 @@ func (f *securityFlags) loadTLS() (*tls.Config, error) {
 		return nil, errors.New("--tls-cert and --tls-key go together")
 	}
 	if f.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
+		chain, err := readPEM("tls-cert", f.TLSCert)
+		if err != nil {
+			return nil, err
+		}
+		key, err := readPEM("tls-key", f.TLSKey)
+		if err != nil {
+			return nil, err
+		}
+		certificate, err := tls.X509KeyPair(chain, key)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	if f.TLSCA != "" {
-		authorities, err := os.ReadFile(f.TLSCA)
+		authorities, err := readPEM("tls-ca", f.TLSCA)
 		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
+			return nil, err
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", f.TLSCA)

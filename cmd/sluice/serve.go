@@ -19,9 +19,9 @@ import (
 const drainTimeout = 5 * time.Second
 
 type serveCommand struct {
-	Listen    hostPort `default:"${address}" placeholder:"ADDR" help:"Address for clients and peers (default: ${default})."`
-	Advertise hostPort `placeholder:"ADDR" help:"Address at which others reach this node, if that is not --listen."`
-	Memory    bool     `help:"Keep nothing on disk."`
+	Listen    hostPort    `default:"${address}" placeholder:"ADDR" help:"Address for clients and peers (default: ${default})."`
+	Advertise nodeAddress `placeholder:"ADDR" help:"Address at which others reach this node, if that is not --listen."`
+	Memory    bool        `help:"Keep nothing on disk."`
 
 	Cluster clusterFlags `embed:""`
 	Proxy   proxyFlags   `embed:""`

@@ -14,8 +14,8 @@ import (
 
 type clusterFlags struct {
 	DataDir         string        `group:"Cluster" placeholder:"DIR" help:"Where a durable node keeps its state (default: ./${data_dir})."`
-	Peers           []hostPort    `group:"Cluster" placeholder:"ADDR" help:"Every node's address, this one's too; the same on each node, at every start."`
-	Join            hostPort      `group:"Cluster" placeholder:"ADDR" help:"Any node of the cluster that this one is to join."`
+	Peers           []nodeAddress `group:"Cluster" placeholder:"ADDR" help:"Every node's address, this one's too; the same on each node, at every start."`
+	Join            nodeAddress   `group:"Cluster" placeholder:"ADDR" help:"Any node of the cluster that this one is to join."`
 	ElectionTimeout time.Duration `group:"Cluster" default:"${election_timeout}" help:"Silence after which a leader is replaced. Keep it ten times the round trip between nodes."`
 	SnapshotAfter   byteSize      `group:"Cluster" default:"${snapshot_after}" help:"Growth of the log after which it is compacted."`
 	MasterName      string        `group:"Cluster" default:"sluice" help:"Name by which Sentinel clients ask for the leader."`

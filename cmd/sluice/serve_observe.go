@@ -22,7 +22,7 @@ const httpOffset = 1000
 
 type observeFlags struct {
 	HTTP      string     `group:"Monitoring" name:"http" placeholder:"ADDR|off" help:"Address of the status page, metrics and health checks (default: loopback, port + 1000)."`
-	HTTPHosts []string   `group:"Monitoring" name:"http-hosts" placeholder:"NAME" help:"Host names that the page answers to, beside the node's own, localhost and IP addresses."`
+	HTTPHosts []hostName `group:"Monitoring" name:"http-hosts" placeholder:"NAME" help:"Host names that the page answers to, beside the node's own, localhost and IP addresses."`
 	LogFormat string     `group:"Monitoring" enum:"text,json" default:"text" help:"Form of the log: text or json."`
 	LogLevel  slog.Level `group:"Monitoring" default:"info" help:"Least level logged: debug, info, warn or error."`
 }
@@ -53,8 +53,11 @@ func (s *serveCommand) openMonitor(site *site, own *net.TCPAddr) (*monitor, erro
 	site.observer, site.report = recorder, func() []byte { return web.EncodeReport(recorder) }
 	m := &monitor{config: web.Config{
 		Recorder: recorder, Version: version(), Password: site.security.password, Logger: site.logger,
-		Hosts: append([]string{site.address, string(s.Listen), address}, s.Observe.HTTPHosts...),
+		Hosts: []string{site.address, string(s.Listen), address},
 	}}
+	for _, name := range s.Observe.HTTPHosts {
+		m.config.Hosts = append(m.config.Hosts, string(name))
+	}
 	if address == "" {
 		if err := m.listenBeside(own, strings.HasSuffix(string(s.Listen), ":0")); err != nil {
 			site.logger.Warn("going on without the status page, metrics and health checks; give --http ADDR, or --http off", "error", err)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -108,6 +109,10 @@ func readStatus(ctx context.Context, client *redis.Client) (statusReport, error)
 	switch {
 	case redis.HasErrorPrefix(err, "NOAUTH"):
 		return statusReport{}, errors.New("it needs a password: give --password-file or --password")
+	case err != nil && strings.Contains(err.Error(), `"HTTP/`):
+		return statusReport{}, errors.New("it speaks HTTP; give the node's address for clients")
+	case errors.Is(err, io.EOF):
+		return statusReport{}, errors.New("it closed the connection; if it has TLS, give --tls-ca")
 	case err != nil:
 		return statusReport{}, err
 	case info["Server"]["sluice_mode"] == "":
