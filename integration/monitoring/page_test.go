@@ -56,7 +56,10 @@ func TestPageInChromium(t *testing.T) {
 	leader.Kill()
 	page.await("#nodes", regexp.QuoteMeta(leader.Addr)+`\s+down`)
 	page.await("#health", "^Serving, 1 of 3 nodes down$")
-	cluster.Others(viewed)[0].Kill()
+	page.await("#refused-note", "nodes that are up")
+	for _, node := range cluster.Others(viewed) {
+		node.Kill()
+	}
 	page.await("#alert", "cannot serve.*majority")
 	viewed.Kill()
 	page.await("#health", "^Disconnected$")

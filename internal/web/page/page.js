@@ -41,6 +41,10 @@ const figure = (n) => (n < 10 || n >= 1e6 ? compact.format(Math.round(n * 10) / 
 // What callers were told: a shadow refusal is an admission.
 const told = ({ admitted = 0, refused = 0, shadow = 0 }) => ({ admitted: admitted + shadow, refused });
 
+const downNodes = () => view.nodes.filter((node) => node.role === "down").length;
+// A node that is down cannot tell what it decided.
+const period = () => (downNodes() ? "last minute, nodes that are up" : "last minute");
+
 function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
@@ -73,7 +77,8 @@ function remember() {
   history.forEach((counts, age) => {
     const rates = told(counts);
     const known = seconds.get(view.time - age);
-    if (!known || age < 2 || rates.admitted + rates.refused > known.admitted + known.refused) seconds.set(view.time - age, rates);
+    const settling = age < 2 && !downNodes();
+    if (!known || settling || rates.admitted + rates.refused > known.admitted + known.refused) seconds.set(view.time - age, rates);
   });
   for (const second of seconds.keys()) {
     if (second > view.time || second < view.time - chartSeconds) seconds.delete(second);
@@ -81,7 +86,7 @@ function remember() {
 }
 
 function showHealth() {
-  const down = view.nodes.filter((node) => node.role === "down").length;
+  const down = downNodes();
   if (view.problem) setHealth("bad", "Not serving", `This node cannot serve: ${view.problem}.`);
   else if (down) setHealth("warn", `Serving, ${down} of ${view.nodes.length} nodes down`);
   else setHealth("good", "Healthy");
@@ -147,7 +152,7 @@ function showChart() {
 
 function showRefused() {
   const { most_refused: keys, estimated } = view.traffic;
-  setText("refused-note", estimated ? "last minute, estimated" : "last minute");
+  setText("refused-note", estimated ? `${period()}, estimated` : period());
   fill("most-refused", (showAll ? keys : keys.slice(0, shortList)).map((entry) => {
     const key = cell(code(entry.key));
     key.style.setProperty("--share", `${(100 * entry.count) / keys[0].count}%`);
@@ -167,6 +172,7 @@ function showNodes() {
 }
 
 function showLimiters() {
+  setText("limiters-note", period());
   fill("limiters", Object.entries(view.traffic.limiters).map(([limiter, counts]) => {
     const { admitted, refused } = told(counts);
     return [cell(commandOf(limiter)), number(figure(admitted)), number(figure(refused))];
@@ -175,7 +181,7 @@ function showLimiters() {
 
 function showPolicies() {
   const { total, shown } = view.policies;
-  setText("policies-note", total > shown.length ? `the ${shown.length} busiest of ${whole.format(total)}, last minute` : "last minute");
+  setText("policies-note", total > shown.length ? `the ${shown.length} busiest of ${whole.format(total)}, ${period()}` : period());
   byId("policies-none").hidden = total === null;
   byId("policies-unread").hidden = total !== null;
   fill("policies", shown.map(({ name, limits, recent }) => {
