@@ -78,7 +78,7 @@ func (r *release) build(env []string) ([]file, error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	path := filepath.Join(scratch, "sluice")
-	if _, err := output(env, "go", "build", "-trimpath", "-ldflags", "-s -w -X main.releaseVersion="+r.Version, "-o", path, "./cmd/sluice"); err != nil {
+	if _, err := output(env, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w -X main.releaseVersion="+r.Version, "-o", path, "./cmd/sluice"); err != nil {
 		return nil, err
 	}
 	binary, err := os.ReadFile(path)
@@ -102,7 +102,7 @@ func (r *release) build(env []string) ([]file, error) {
 
 // licences gathers the terms of the modules that are linked in, which must travel with a binary.
 func licences(env []string) (text []byte, err error) {
-	listed, err := output(env, "go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}", "./cmd/sluice")
+	listed, err := output(env, "go", "list", "-buildvcs=false", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}", "./cmd/sluice")
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -120,12 +121,21 @@ func TestReleaseArchiveRunsACluster(t *testing.T) {
 	expectCluster(t, program)
 }
 
-func TestInstallFromAFreshCloneRunsACluster(t *testing.T) {
-	if _, err := os.Stat(filepath.Join(testbed.Root(t), ".git")); err != nil {
-		t.Skip("this tree is not a repository")
+// freshTree is a clone, or a copy where git is absent or cannot read this tree.
+func freshTree(t *testing.T) string {
+	root, tree := testbed.Root(t), t.TempDir()
+	if exec.CommandContext(t.Context(), "git", "ls-remote", root).Run() == nil {
+		mustBuild(t, tree, "git", "clone", "--quiet", root, ".")
+		return tree
 	}
-	clone, bin := t.TempDir(), t.TempDir()
-	mustBuild(t, clone, "git", "clone", "--quiet", testbed.Root(t), ".")
+	mustBuild(t, tree, "cp", "-R", root+"/.", ".")
+	mustBuild(t, tree, "chmod", "-R", "u+w", ".")
+	testbed.Check(t, os.RemoveAll(filepath.Join(tree, ".git")))
+	return tree
+}
+
+func TestInstallFromAFreshCloneRunsACluster(t *testing.T) {
+	clone, bin := freshTree(t), t.TempDir()
 	mustBuild(t, clone, "env", "GOBIN="+bin, "go", "install", "./cmd/sluice")
 	testbed.Check(t, os.RemoveAll(clone))
 	expectCluster(t, filepath.Join(bin, "sluice"))

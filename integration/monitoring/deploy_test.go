@@ -31,7 +31,7 @@ func expectHostsFormACluster(t *testing.T, hosts []host) {
 	testbed.Program(t, "curl", "apt-get install curl")
 	args := []string{"--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}
 	if output, code := testbed.Exec(t, unshare, append(args, "ip", "link", "add", "type", "veth")...); code != 0 {
-		t.Skipf("this system does not allow namespaces: %s", output)
+		testbed.Missing(t, "user and network namespaces are needed: run as root, or allow them with sysctl: %s", output)
 	}
 	script, err := filepath.Abs("testdata/hosts.sh")
 	testbed.Check(t, err)

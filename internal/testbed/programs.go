@@ -92,6 +92,9 @@ func (b Build) compile(t T) string {
 	}
 	build := exec.Command("go", append(args, "./cmd/sluice")...)
 	build.Dir = root
+	if b.Race {
+		build.Env = append(os.Environ(), "CGO_ENABLED=1")
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("cannot build sluice: %v\n%s", err, output)
 	}
