@@ -33,6 +33,7 @@ type undoObject struct {
 	tree  *tree
 	entry *Entry
 	table *table
+	flat  []byte // a large value that its key has let go of
 }
 
 // journal records one batch of changes.
@@ -79,18 +80,28 @@ func (j *journal) hold(object undoObject) uint32 {
 }
 
 // remember adds a step that restores the item's key, even if that has expired: the clock may
-// resume from an earlier time.
-func (j *journal) remember(it *Item) *step {
+// resume from an earlier time. The key is about to hold a flat value of nextBytes, or none.
+func (j *journal) remember(it *Item, nextBytes int) *step {
 	j.steps = append(j.steps, step{hash: it.hash, space: it.space, key: j.save(it.key)})
 	added := &j.steps[len(j.steps)-1]
 	if r := it.place.record; r != nil {
 		flat, large := it.place.segment.value(r)
-		added.kind, added.expiry, added.flat = r.kind(), r.expiry(), j.save(flat)
-		if large != nil {
-			added.object = j.hold(undoObject{tree: large})
+		added.kind, added.expiry = r.kind(), r.expiry()
+		if large != nil || len(flat) > maxInlineRecord && !reusable(flat, nextBytes) {
+			added.object = j.hold(undoObject{tree: large, flat: flat})
+		} else {
+			added.flat = j.save(flat)
 		}
 	}
 	return added
+}
+
+// oldFlat returns the flat value that a step restores.
+func (j *journal) oldFlat(st *step) []byte {
+	if st.object != 0 {
+		return j.objects[st.object-1].flat
+	}
+	return j.bytes(st.flat)
 }
 
 // deferredStep returns the step that will encode the item's flat value, if there is one. A number
@@ -123,7 +134,7 @@ func (j *journal) recordReplace(it *Item, c *content) bool {
 		j.deferredBytes += max(0, len(c.flat)-len(it.Value))
 		return false
 	}
-	added := j.remember(it)
+	added := j.remember(it, len(c.flat))
 	added.deferred, added.patchable = true, patchable
 	j.deferredBytes += headerBytes + len(it.key) + len(c.flat)
 	return true
@@ -139,7 +150,7 @@ func (j *journal) recordTree(it *Item, c *content) {
 		})
 		return
 	}
-	j.selected, j.selectedKey = c.tree, j.remember(it).key
+	j.selected, j.selectedKey = c.tree, j.remember(it, 0).key
 	j.encoded = appendNewTree(j.encoded, it.space, it.key, c.kind, c.expiry)
 	c.tree.ordered.Scan(func(item ranked) bool {
 		j.encoded = appendInsert(j.encoded, item.entry)
@@ -155,7 +166,7 @@ func (j *journal) selectTree(it *Item) {
 }
 
 func (j *journal) recordDelete(it *Item) {
-	j.remember(it)
+	j.remember(it, 0)
 	j.encoded = appendKeyed(j.encoded, opDelete, it.space, it.key)
 	j.selected, j.removedKeys = nil, true
 }
@@ -170,7 +181,7 @@ func (j *journal) recordFlush(space Space, old *table) {
 func (j *journal) recordShare(source, target *Item) {
 	j.selectTree(source)
 	j.encoded = codec.AppendBytes(append(j.encoded, opShareTree), target.key)
-	j.remember(target)
+	j.remember(target, 0)
 	j.selected = nil
 }
 

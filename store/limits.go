@@ -18,6 +18,7 @@ const (
 	sweepStepVisits      = 2048 // and how many segments it may look at
 	exactCountSegments   = 256  // how many segments Count searches for expired keys
 	snapshotStepSegments = 8
+	snapshotStepBytes    = 1 << 20
 	snapshotChunkBytes   = 256 << 10
 	maxKeptBufferBytes   = 4 << 20 // a larger working buffer is dropped after use
 

@@ -19,6 +19,7 @@ type Snapshot struct {
 // Part is a piece of a snapshot that no longer depends on the store.
 type Part struct {
 	changes []byte
+	cuts    []int // where changes divides into change sets
 	trees   []frozenTree
 }
 
@@ -44,18 +45,15 @@ func (s *Store) Snapshot() *Snapshot {
 // Collect swaps part, which the caller is done with, for the next one, and reports whether more
 // follow. It needs the store's lock.
 func (s *Snapshot) Collect(part *Part) (more bool) {
+	limit := len(s.part.changes) + snapshotStepBytes
 	for range snapshotStepSegments {
 		if s.at.space == spaceCount {
 			break
 		}
 		t := s.tables[s.at.space]
 		g := s.at.segment(t)
-		if g != nil {
-			for _, entry := range g.index {
-				if entry != 0 {
-					t.preserve(g, g.record(entry))
-				}
-			}
+		if g != nil && !s.collectSegment(t, g, limit) {
+			break
 		}
 		if s.at.advance(g) {
 			t.snapshot = nil
@@ -63,6 +61,20 @@ func (s *Snapshot) Collect(part *Part) (more bool) {
 	}
 	*part, s.part = s.part, Part{changes: keep(part.changes)}
 	return s.at.space < spaceCount
+}
+
+// collectSegment reports whether it finished before the part grew to limit. If not, the next step
+// goes over the segment again.
+func (s *Snapshot) collectSegment(t *table, g *segment, limit int) bool {
+	for _, entry := range g.index {
+		if len(s.part.changes) >= limit {
+			return false
+		}
+		if entry != 0 {
+			t.preserve(g, g.record(entry))
+		}
+	}
+	return true
 }
 
 // preserve hands a record to the snapshot that is being taken, unless that has it already.
@@ -79,14 +91,33 @@ func (s *Snapshot) add(t *table, key []byte, c content) {
 		space++
 	}
 	if c.tree == nil {
+		s.part.cutIfFull()
 		s.part.changes = appendPut(s.part.changes, space, key, &c)
 		return
 	}
 	s.part.trees = append(s.part.trees, frozenTree{space, bytes.Clone(key), c.kind, c.expiry, c.tree.ordered.Copy()})
 }
 
+func (p *Part) cutIfFull() {
+	start := 0
+	if len(p.cuts) > 0 {
+		start = p.cuts[len(p.cuts)-1]
+	}
+	if len(p.changes)-start >= snapshotChunkBytes {
+		p.cuts = append(p.cuts, len(p.changes))
+	}
+}
+
 // Emit gives the part as change sets for Apply, each good until emit returns. It needs no lock.
 func (p *Part) Emit(emit func(changes []byte) error) (err error) {
+	start := 0
+	for _, end := range p.cuts {
+		if err := emit(p.changes[start:end]); err != nil {
+			return err
+		}
+		start = end
+	}
+	p.changes = p.changes[:copy(p.changes, p.changes[start:])]
 	for _, frozen := range p.trees {
 		p.changes = appendNewTree(p.changes, frozen.space, frozen.key, frozen.kind, frozen.expiry)
 		frozen.entries.Scan(func(item ranked) bool {

@@ -63,7 +63,7 @@ func (s *Store) Seal(dst []byte) []byte {
 		}
 		c := p.segment.content(p.record)
 		if st.patchable && len(c.flat) >= minPatchBytes {
-			dst = appendPatch(dst, st.space, key, j.bytes(st.flat), &c)
+			dst = appendPatch(dst, st.space, key, j.oldFlat(st), &c)
 		} else {
 			dst = appendPut(dst, st.space, key, &c)
 		}
@@ -106,7 +106,7 @@ func (s *Store) undo(j *journal, st *step) {
 	case st.action != restoreKey:
 		t.editTree(p, object.entry, st.action == reinsert)
 	case st.kind != None:
-		t.write(p, st.hash, key, &content{kind: st.kind, expiry: st.expiry, flat: j.bytes(st.flat), tree: object.tree})
+		t.write(p, st.hash, key, &content{kind: st.kind, expiry: st.expiry, flat: j.oldFlat(st), tree: object.tree})
 	case p.record != nil:
 		t.erase(p)
 	}

@@ -110,9 +110,13 @@ func (t *table) relocate(p place, hash uint64, key []byte, size int, boxed bool)
 	return place{segment: g, record: r, slot: slot}
 }
 
+// reusable reports whether a box keeps its buffer for a value of this size. If not, nothing writes
+// to the buffer again.
+func reusable(buffer []byte, size int) bool { return size <= cap(buffer) && size >= cap(buffer)/2 }
+
 func (t *table) fillBox(b *box, c *content) {
 	before := b.bytes()
-	if len(c.flat) > cap(b.flat) || len(c.flat) < cap(b.flat)/2 {
+	if !reusable(b.flat, len(c.flat)) {
 		b.flat = nil
 	}
 	b.flat, b.tree = append(b.flat[:0], c.flat...), c.tree
