@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sluice/resp/command"
 	"sluice/store"
@@ -217,4 +218,22 @@ func FuzzEntry(f *testing.F) {
 			t.Error("an entry that cannot be read was applied")
 		}
 	})
+}
+
+// Each RENAME is a few bytes to send, and a copy of the value to keep until the commit.
+func TestATransactionsChangesAreBounded(t *testing.T) {
+	a, _ := pair(t)
+	a.executor.ScriptTimeout = time.Minute
+	a.do("SET a "+strings.Repeat("x", 4<<20), "+OK")
+	renames := a.prepare(slices.Repeat([]string{"RENAME a b", "RENAME b a"}, 40)...)
+	r := a.prepare("EXEC")
+	r.Unit.Calls[0].Transaction = &command.Transaction{Calls: renames.Unit.Calls}
+	a.submit(r)
+	if held := a.store.OpenBytes(); held > 270<<20 {
+		t.Errorf("the batch holds %d MB", held>>20)
+	}
+	a.commit()
+	if reply := string(r.is(Answered).Unit.Out.Buf); !strings.HasPrefix(reply, "*80\r\n+OK") || !strings.Contains(reply, "changed more than 256 MB") {
+		t.Errorf("the reply is %.60q", reply)
+	}
 }

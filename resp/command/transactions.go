@@ -36,6 +36,10 @@ var (
 const (
 	errQueueFull       = "ERR the transaction is too large: the limits are 100000 commands and 64 MB, and 1 GB for all connections"
 	errTransactionLate = "ERR the transaction ran out of time (--script-timeout), so this command was not run"
+	errTransactionFull = "ERR the transaction has changed more than 256 MB, so this command was not run"
+
+	// What a transaction may add to its batch, with the undo. Only copying large values comes near it.
+	maxTransactionWriteBytes = 4 * maxQueuedBytes
 
 	// A transaction up to this long always runs whole, however slow the machine.
 	commandsPerClockRead = 128
@@ -253,7 +257,7 @@ func (c *Context) exec(transaction *Transaction) {
 	}
 	c.Out.Array(len(transaction.Calls))
 	c.Nested = true
-	late := false
+	late, writeLimit := false, c.Store.OpenBytes()+maxTransactionWriteBytes
 	for i := range transaction.Calls {
 		if i > 0 && i%commandsPerClockRead == 0 {
 			late = time.Now().After(c.Deadline)
@@ -263,6 +267,8 @@ func (c *Context) exec(transaction *Transaction) {
 			c.Out.Raw(call.Reply)
 		case late:
 			c.Out.Error(errTransactionLate)
+		case c.Store.OpenBytes() > writeLimit:
+			c.Out.Error(errTransactionFull)
 		default:
 			c.DB = call.DB
 			c.invoke(call.Spec, call.Args)
