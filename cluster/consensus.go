@@ -50,7 +50,7 @@ func (n *Node) startConsensus(contents *disk.Contents) (c *consensus, err error)
 		}
 	}
 
-	logger, identity := raftLogger(n.logger), n.identity.Load()
+	logger, identity := raftLogger(n.ctx, n.logger), n.identity.Load()
 	snapshots, err := n.directory.Snapshots(logger)
 	if err != nil {
 		return nil, err

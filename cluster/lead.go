@@ -106,7 +106,7 @@ func (n *Node) HandOver() {
 		return
 	}
 	if err := n.transfer(c, ""); err != nil {
-		n.logger.Warn("cannot hand over the lead", "error", err)
+		n.logger.Info("no node took over the lead", "reason", err) // as when all stop together
 	}
 }
 

@@ -37,6 +37,7 @@ const (
 	backupTimeout   = time.Hour
 
 	maxAppendEntries   = 32
+	maxAppendBytes     = 4 << 20 // unless one entry is larger
 	cachedEntries      = 64
 	maxPooledConns     = 3
 	minTrailingEntries = 16 // kept behind a snapshot, to mend a deposed leader's log

@@ -83,6 +83,7 @@ func (t *transport) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (ra
 // AppendEntries keeps trying while it is wanted. Raft would back off for up to ten seconds, and
 // leave a node that has come back idle for that long.
 func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	request.Entries = firstAppend(request.Entries) // Raft goes on from the last that the request holds
 	// A follower hears of no commit that is not on this disk yet, or lies past the entries it is checking.
 	request.LeaderCommitIndex = min(request.LeaderCommitIndex, t.log.Durable(), request.PrevLogEntry+uint64(len(request.Entries)))
 	for {
@@ -91,6 +92,18 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			return err
 		}
 	}
+}
+
+// firstAppend limits a message by bytes. Raft counts only entries, and would repeat for ever one that
+// takes longer than its timeout.
+func firstAppend(entries []*raft.Log) []*raft.Log {
+	size := 0
+	for i, entry := range entries {
+		if size += len(entry.Data); size > maxAppendBytes && i > 0 {
+			return entries[:i]
+		}
+	}
+	return entries
 }
 
 func (t *transport) stillWanted(id raft.ServerID, term uint64) bool {

@@ -164,3 +164,27 @@ func TestOneWrongClockNeitherRefillsNorFreezesALimit(t *testing.T) {
 		})
 	}
 }
+
+func TestOrderlyStopsAndHandoversLogNoWarning(t *testing.T) {
+	inParallel(t)
+	c := testbed.StartCluster(t, 3, "--election-timeout", "1s")
+	load := startTraffic(t, c.Nodes...)
+	c.MoveLead(c.Follower())
+	load.chargedOnce(c.Leader())
+	quiet := func(n *testbed.Node) {
+		for line := range strings.Lines(n.Log()) {
+			// Those that stay do say that another node is gone.
+			if !strings.Contains(line, "level=INFO") && !strings.Contains(line, `msg="cannot reach a node"`) {
+				t.Errorf("%s logged %s", n.Addr, line)
+			}
+		}
+	}
+	for _, next := range []func() *testbed.Node{c.Follower, c.Leader, func() *testbed.Node { return c.Others(nil)[0] }} {
+		n := next()
+		n.Term()
+		quiet(n)
+	}
+	lone := testbed.StartNode(t)
+	lone.Term()
+	quiet(lone)
+}
