@@ -10,7 +10,7 @@ x-node: &node
     SLUICE_PEERS: sluice-1:7379,sluice-2:7379,sluice-3:7379
     SLUICE_PASSWORD: ${SLUICE_PASSWORD:?choose a password for clients}
     SLUICE_CLUSTER_SECRET: ${SLUICE_CLUSTER_SECRET:?choose another secret for the nodes}
-  mem_limit: 1g # keys and values may take half
+  mem_limit: 2g # keys and values may take half, and stalled clients 640 MB
   restart: unless-stopped
   stop_grace_period: 30s
   read_only: true

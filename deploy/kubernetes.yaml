@@ -119,8 +119,8 @@ spec:
             preStop:
               sleep: {seconds: 5} # until the Service has stopped sending new clients
           resources:
-            requests: {cpu: 500m, memory: 1Gi}
-            limits: {memory: 1Gi} # keys and values may take half
+            requests: {cpu: 500m, memory: 2Gi}
+            limits: {memory: 2Gi} # keys and values may take half, and stalled clients 640 MB
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

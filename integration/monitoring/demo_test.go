@@ -136,7 +136,8 @@ func freshTree(t *testing.T) string {
 
 func TestInstallFromAFreshCloneRunsACluster(t *testing.T) {
 	clone, bin := freshTree(t), t.TempDir()
-	mustBuild(t, clone, "env", "GOBIN="+bin, "go", "install", "./cmd/sluice")
+	// With a release's settings, the two tests share one compilation.
+	mustBuild(t, clone, "env", "GOBIN="+bin, "CGO_ENABLED=0", "go", "install", "-trimpath", "./cmd/sluice")
 	testbed.Check(t, os.RemoveAll(clone))
 	expectCluster(t, filepath.Join(bin, "sluice"))
 }
