@@ -62,7 +62,7 @@ func (n *Node) startConsensus(contents *disk.Contents) (c *consensus, err error)
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, minTrailingEntries // see compact
 	config.NoSnapshotRestoreOnStart = true                                             // Inspect has restored it
 
-	c = &consensus{log: log, transport: newTransport(n, log, logger), fsm: &fsm{machine: n.machine, log: log, fail: n.stop}}
+	c = &consensus{log: log, transport: newTransport(n, log, logger), fsm: &fsm{machine: n.machine, log: log, fail: n.stop, ctx: n.ctx}}
 	c.startedAt = n.source.Uptime()
 	c.fsm.snapshotBytes.Store(contents.SnapshotBytes)
 	if contents.LastIndex == 0 && slices.ContainsFunc(identity.Founders, func(m disk.Member) bool { return m.ID == identity.Node }) {

@@ -52,6 +52,7 @@ type fsm struct {
 	machine *replica.Machine
 	log     *disk.Log
 	fail    func(error)
+	ctx     context.Context // the node's
 
 	loggedBytes, loggedEntries atomic.Int64 // since the last snapshot
 	snapshotBytes              atomic.Int64
@@ -94,7 +95,7 @@ type fsmSnapshot struct {
 
 func (s *fsmSnapshot) Persist(sink raft.SnapshotSink) error {
 	var size byteCount
-	if err := s.Save(io.MultiWriter(sink, &size)); err != nil {
+	if err := s.Save(io.MultiWriter(untilDone{s.fsm.ctx}, sink, &size)); err != nil {
 		return err
 	}
 	if err := sink.Close(); err != nil {
@@ -105,6 +106,11 @@ func (s *fsmSnapshot) Persist(sink raft.SnapshotSink) error {
 	s.fsm.loggedEntries.Add(-s.entries)
 	return nil
 }
+
+// untilDone fails a snapshot once the node is stopping, which would otherwise wait for its end.
+type untilDone struct{ context.Context }
+
+func (u untilDone) Write(data []byte) (int, error) { return len(data), u.Err() }
 
 type byteCount int64
 

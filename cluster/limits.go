@@ -37,7 +37,8 @@ const (
 	backupTimeout   = time.Hour
 
 	maxAppendEntries   = 32
-	maxAppendBytes     = 4 << 20 // unless one entry is larger
+	maxAppendBytes     = 4 << 20   // unless one entry is larger
+	progressBytes      = 256 << 10 // each that is sent earns a message another raftTimeout
 	cachedEntries      = 64
 	maxPooledConns     = 3
 	minTrailingEntries = 16 // kept behind a snapshot, to mend a deposed leader's log

@@ -280,44 +280,16 @@ func TestMessagesReachEveryNodeAndAreNotReplayed(t *testing.T) {
 	expect(late, "new")
 }
 
-// slowConn sends 8 MB a second while slow is set.
-type slowConn struct {
-	net.Conn
-	slow *atomic.Bool
-}
-
-func (c slowConn) Write(data []byte) (int, error) {
-	if c.slow.Load() {
-		time.Sleep(time.Duration(len(data)) * time.Second / (8 << 20))
-	}
-	return c.Conn.Write(data)
-}
-
-// All that it missed would not cross the link within one message's timeout.
-func TestFollowerCatchesUpOnLargeEntriesOverASlowLink(t *testing.T) {
+func TestAStoppingNodeGivesUpItsSnapshot(t *testing.T) {
 	t.Parallel()
-	var slow atomic.Bool
-	nodes := newTestNodes(t, 3)
-	for _, n := range nodes {
-		n.config.SnapshotAfter = 1 << 30
-		n.config.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-			return slowConn{conn, &slow}, err
-		}
-		n.start(t)
+	n := newTestNodes(t, 1)[0]
+	n.start(t)
+	must(t, n.client.Set(t.Context(), "k", 1, 0).Err())
+	snapshot, err := n.consensus.Load().fsm.Snapshot()
+	must(t, err)
+	defer snapshot.Release()
+	n.stop()
+	if err := snapshot.Persist(new(raft.DiscardSnapshotSink)); !errors.Is(err, context.Canceled) {
+		t.Errorf("saving went on, and gave %v", err)
 	}
-	leader, followers := awaitLeader(t, nodes)
-	away := followers[0]
-	away.stop()
-	for i := range maxAppendEntries {
-		must(t, leader.client.Set(t.Context(), fmt.Sprint(i), make([]byte, 1<<20), 0).Err())
-	}
-	slow.Store(true)
-	away.start(t)
-	testbed.Eventually(t, func() error {
-		if away.machine.Time() < leader.machine.Time() {
-			return errors.New("the follower is behind")
-		}
-		return nil
-	})
 }

@@ -37,6 +37,11 @@ func newTransport(n *Node, log *disk.Log, logger hclog.Logger) *transport {
 		for {
 			select {
 			case rpc := <-t.NetworkTransport.Consumer():
+				if request, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
+					if c := n.consensus.Load(); c != nil {
+						skipApplied(request, c.raft.AppliedIndex())
+					}
+				}
 				t.pass(rpc)
 			case <-s.ctx.Done():
 				return
@@ -44,6 +49,16 @@ func newTransport(n *Node, log *disk.Log, logger hclog.Logger) *transport {
 		}
 	}()
 	return t
+}
+
+// skipApplied drops the part of an append that this node knows to be committed, and so the same on
+// any leader. Raft would look it up in the log, which lacks a snapshot's last entry: it would refuse
+// a repeat of the first append after a snapshot, and be sent that snapshot for ever.
+func skipApplied(request *raft.AppendEntriesRequest, applied uint64) {
+	if request.PrevLogEntry <= applied {
+		request.Entries = request.Entries[min(applied-request.PrevLogEntry, uint64(len(request.Entries))):]
+		request.PrevLogEntry, request.PrevLogTerm = 0, 0
+	}
 }
 
 func (t *transport) pass(rpc raft.RPC) {
@@ -94,8 +109,8 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 	}
 }
 
-// firstAppend limits a message by bytes. Raft counts only entries, and would repeat for ever one that
-// takes longer than its timeout.
+// firstAppend limits a message by bytes. Raft counts only entries, and a follower that takes too
+// long over one write counts its disk as hung.
 func firstAppend(entries []*raft.Log) []*raft.Log {
 	size := 0
 	for i, entry := range entries {
@@ -168,7 +183,28 @@ type streams struct {
 // stream is closed with its transport, which ends any call that waits on it.
 type stream struct {
 	net.Conn
-	release func() bool
+	release  func() bool
+	deadline time.Time
+	sent     int // since the deadline was set
+}
+
+func (s *stream) SetDeadline(deadline time.Time) error {
+	s.deadline, s.sent = deadline, 0
+	return s.Conn.SetDeadline(deadline)
+}
+
+// Write puts off the deadline while a long message is moving. An entry that could never cross in
+// time would hold up every one behind it.
+func (s *stream) Write(data []byte) (written int, err error) {
+	for err == nil && written < len(data) {
+		var n int
+		n, err = s.Conn.Write(data[written:min(len(data), written+progressBytes)])
+		written, s.sent = written+n, s.sent+n
+		if err == nil && s.sent >= progressBytes && !s.deadline.IsZero() && time.Until(s.deadline) < raftTimeout {
+			err = s.SetDeadline(time.Now().Add(raftTimeout))
+		}
+	}
+	return written, err
 }
 
 func (s *stream) Close() error {

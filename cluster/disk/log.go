@@ -1,8 +1,11 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,15 +48,43 @@ type writeBehind struct {
 // OpenLog opens the log for writing, and makes it if it is missing. beforeWrite, if set, can fail or
 // delay each write.
 func (d *Directory) OpenLog(beforeWrite func() error) (*Log, error) {
-	bolt, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    d.file(logFile),
-		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
-		MsgpackUseNewTimeFormat: true,
-	})
+	if info, err := os.Stat(d.file(logFile)); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		if err := d.makeLog(); err != nil {
+			return nil, fmt.Errorf("cannot make the log in %s: %w", d.path, err)
+		}
+	}
+	bolt, err := openBolt(d.file(logFile))
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log in %s: %w", d.path, err)
 	}
 	return &Log{BoltStore: bolt, beforeWrite: beforeWrite}, nil
+}
+
+func openBolt(path string) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:                    path,
+		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
+		MsgpackUseNewTimeFormat: true,
+	})
+}
+
+// makeLog makes an empty log, whole or not at all. Half of one would count as damage at the next start.
+func (d *Directory) makeLog() error {
+	unfinished := d.file(logFile + unfinishedSuffix)
+	if err := os.RemoveAll(unfinished); err != nil {
+		return err
+	}
+	bolt, err := openBolt(unfinished)
+	if err != nil {
+		return err
+	}
+	if err := bolt.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(unfinished, d.file(logFile)); err != nil {
+		return err
+	}
+	return d.lock.Sync()
 }
 
 // Trouble returns an error while a write is failing or overdue.
