@@ -81,7 +81,8 @@ func (n *Node) serveFollower(conn net.Conn) {
 	defer close(f.ended)
 	defer f.end()
 	leading = leading && n.followers.replace(f)
-	if peer.WriteJSON(conn, linkWelcome{Leading: leading, Applied: n.consensus.Load().raft.AppliedIndex()}) != nil || !leading {
+	welcome := linkWelcome{Leading: leading, Applied: n.consensus.Load().raft.AppliedIndex(), Time: n.machine.Time()}
+	if peer.WriteJSON(conn, welcome) != nil || !leading {
 		return
 	}
 	f.sender = peer.NewSender(conn, raftTimeout)

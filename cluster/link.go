@@ -30,12 +30,14 @@ type linkHello struct {
 type linkWelcome struct {
 	Leading bool
 	Applied uint64
+	Time    int64 // of its last applied batch
 }
 
 // forwarder is a node's side of forwarding.
 type forwarder struct {
 	boot    uint64
 	numbers atomic.Uint64
+	time    atomic.Int64         // of a committed batch, as a leader last told it; this node may be far behind
 	link    atomic.Pointer[link] // nil unless another node leads, and has welcomed this one
 	linked  replica.Signal
 }
@@ -180,6 +182,7 @@ func (n *Node) followLeader(c *consensus, leader disk.Member, generation uint64)
 
 	l := &link{source: n.source, sender: peer.NewSender(conn, raftTimeout), waiting: map[uint64]*replica.Ticket{}}
 	n.replayedUntil.CompareAndSwap(math.MaxUint64, welcome.Applied)
+	n.forwarder.time.Store(welcome.Time)
 	n.forwarder.link.Store(l)
 	n.announceAllInterest(l)
 	n.forwarder.linked.Fire()

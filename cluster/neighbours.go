@@ -24,6 +24,7 @@ type nodeInfo struct {
 	Peers    []string // as it was started
 
 	Wall     int64
+	Time     int64 // of its last applied batch
 	Term     uint64
 	Applied  uint64
 	Leading  bool
@@ -36,7 +37,7 @@ func (n *Node) info() *nodeInfo {
 	identity := n.identity.Load()
 	info := &nodeInfo{
 		Member: n.self(), Cluster: identity.Cluster, Founders: identity.Founders, Peers: n.config.Peers,
-		Wall: n.source.Wall(), Leaving: n.leaving.Load(),
+		Wall: n.source.Wall(), Time: n.machine.Time(), Leaving: n.leaving.Load(),
 	}
 	if c := n.consensus.Load(); c != nil {
 		info.Term, info.Applied, info.Leading, info.Troubled = c.raft.CurrentTerm(), c.raft.AppliedIndex(), c.leads(), c.log.Trouble() != nil
@@ -129,6 +130,9 @@ func (n *Node) hear(address string, b *neighbour, info nodeInfo, err error) {
 		b.info, b.heardAt = info, n.source.Uptime()
 	}
 	n.neighbours.mu.Unlock()
+	if err == nil && info.Leading && info.Time > 0 && info.Cluster == n.identity.Load().Cluster {
+		n.forwarder.time.Store(info.Time)
+	}
 	switch {
 	case n.ctx.Err() != nil || n.leaving.Load():
 	case err != nil && (failed == nil && known || refused(err) && !refused(failed)):

@@ -293,3 +293,35 @@ func TestAStoppingNodeGivesUpItsSnapshot(t *testing.T) {
 		t.Errorf("saving went on, and gave %v", err)
 	}
 }
+
+// Its own state is too old to date the call, which would then seem to have outlived stored replies.
+func TestAFollowerThatIsFarBehindCanResend(t *testing.T) {
+	leader, followers := startThree(t)
+	away, hold := followers[0], make(chan struct{})
+	away.stop()
+	must(t, leader.client.Set(t.Context(), "k", 1, 0).Err())
+	away.hold.Store(&hold)
+	defer close(hold)
+	away.start(t)
+	must(t, away.client.Get(t.Context(), "k").Err())
+
+	resume, _ := leader.machine.Drain(nil)
+	answered := make(chan *redis.IntCmd, 1)
+	go func() { answered <- away.client.Incr(t.Context(), "k") }()
+	first := away.forwarder.link.Load()
+	testbed.Eventually(t, func() error {
+		first.mu.Lock()
+		defer first.mu.Unlock()
+		if len(first.waiting) > 0 {
+			first.sender.Close()
+		}
+		if next := away.forwarder.link.Load(); next == nil || next == first {
+			return errors.New("there is no second link")
+		}
+		return nil
+	})
+	resume()
+	if count, err := (<-answered).Result(); count != 2 {
+		t.Errorf("the call gave %d, %v", count, err)
+	}
+}

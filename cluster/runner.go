@@ -67,7 +67,7 @@ func (r *runner) try() (replica.Verdict, <-chan struct{}) {
 	n, t := r.node, &r.ticket
 	if link := n.forwarder.link.Load(); link != nil {
 		if t.ID.Number == 0 {
-			t.ID, t.FirstSent = n.forwarder.nextID(), n.machine.Time()
+			t.ID, t.FirstSent = n.forwarder.nextID(), max(n.machine.Time(), n.forwarder.time.Load())
 		}
 		if !link.send(t) {
 			return replica.NotRun, nil

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sluice/cluster/clock"
@@ -46,6 +47,7 @@ type Config struct {
 // Machine is one node's state. Its methods may be called from any goroutine.
 type Machine struct {
 	config Config
+	time   atomic.Int64 // position.time, for those who must not wait for a script
 
 	mu        sync.Mutex
 	store     *store.Store
@@ -129,15 +131,12 @@ func (m *Machine) apply(e *entry, term uint64, settled *settlements) (result App
 // reach notes the time of the last applied batch. No later leader's clock can be behind it.
 func (m *Machine) reach(now int64) {
 	m.position.time, m.appliedAt = now, m.config.Uptime.Uptime()
+	m.time.Store(now)
 	m.store.SetHorizon(now)
 }
 
 // Time returns the time of the last applied batch.
-func (m *Machine) Time() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.position.time
-}
+func (m *Machine) Time() int64 { return m.time.Load() }
 
 // Describe fills in the size of the state.
 func (m *Machine) Describe(status *command.Status) {

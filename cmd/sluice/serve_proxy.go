@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -24,6 +25,9 @@ func (f *proxyFlags) given() bool { return f.Redis != "" || f.RedisFile != "" }
 func (f *proxyFlags) start(site *site) (engine, error) {
 	if f.RedisTimeout < time.Millisecond || f.RedisTimeout > time.Minute {
 		return engine{}, errors.New("--redis-timeout must be from 1ms to 1m")
+	}
+	if strings.Contains(f.RedisFile, "://") { // the error from opening it would show the password
+		return engine{}, errors.New("--redis-file takes the name of a file: give a URL to --redis")
 	}
 	url, err := readSecret("redis", f.Redis, f.RedisFile)
 	if err != nil {

@@ -21,6 +21,12 @@ func TestCommandLine(t *testing.T) {
 		t.Errorf("with a wrong password: exit code %d, and %q", code, log)
 	}
 
+	misplaced := testbed.NewProcess(t, "misplaced", testbed.Binary(t), "serve", "--listen", testbed.FreeAddr(t), "--redis-file", "redis://:right-secret@"+redis.Addr)
+	misplaced.Launch()
+	if code, log := misplaced.Wait(), misplaced.Log(); code == 0 || !strings.Contains(log, "name of a file") || strings.Contains(log, "-secret") {
+		t.Errorf("with a URL for a file: exit code %d, and %q", code, log)
+	}
+
 	redis.Kill()
 	file, addr := filepath.Join(t.TempDir(), "url"), testbed.FreeAddr(t)
 	testbed.Check(t, os.WriteFile(file, []byte("redis://:right-secret@"+redis.Addr+"\n"), 0o600))

@@ -96,6 +96,16 @@ func TestACallWhoseReplyWasLostIsNotSentAgain(t *testing.T) {
 	}
 }
 
+func TestATransactionThatRedisRanPiecemealIsNotCalledDiscarded(t *testing.T) {
+	t.Parallel()
+	_, renamed := startPair(t, testbed.Redis88, "--rename-command", "MULTI", "hidden")
+	redis, forbidden := startPair(t, testbed.Redis88)
+	redis.Dial().Must("ACL", "SETUSER", "default", "-multi")
+	for _, f := range []*front{renamed, forbidden} {
+		expectAll(t, f.dial(), "MULTI => OK", "INCR n => QUEUED", "EXEC => -UNKNOWN Redis refused MULTI...", "GET n => 1")
+	}
+}
+
 func awaitProblem(t *testing.T, f *front, want bool) {
 	t.Helper()
 	testbed.Eventually(t, func() error {
@@ -173,8 +183,11 @@ func TestAFullOrReadOnlyRedisChargesNothing(t *testing.T) {
 }
 
 func TestFollowsASentinelFailover(t *testing.T) {
-	t.Parallel()
-	group := testbed.StartSentinelGroup(t, testbed.Redis88, 1, 1, 1000)
+	onEachFlavor(t, followsASentinelFailover)
+}
+
+func followsASentinelFailover(t *testing.T, flavor testbed.Flavor) {
+	group := testbed.StartSentinelGroup(t, flavor, 1, 1, 1000)
 	f := startProxy(t, group.URL())
 	client, listener := f.dial(), f.dial()
 	listener.Expect("SUBSCRIBE news", "[subscribe news 1]")

@@ -148,7 +148,7 @@ func (r *runner) commit(t *transaction, to *route) outcome {
 		}
 		fault, at := firstFault(commands)
 		switch {
-		case at == 0 && codeOf(fault) == "NOPERM":
+		case at == 0 && !isOutage(fault) && codeOf(fault) != "NOAUTH": // those refuse the commands too
 			return outcome{failure: failure{text: "UNKNOWN Redis refused MULTI, so the commands may have run one by one: " + fault}}
 		case !r.engine.follow(to, fault):
 			return outcome{failure: failure{text: abortedBecause + strings.TrimPrefix(r.engine.refused(fault, to.addr).text, abortedBecause)}}

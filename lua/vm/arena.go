@@ -2,6 +2,8 @@ package vm
 
 import "unsafe"
 
+const pageBytes = 4 << 10
+
 // arena is the memory that each run starts on. It is sized so that a limiter's script allocates
 // nothing; a run that needs more gets it from Go.
 type arena struct {
@@ -50,7 +52,18 @@ func (s *slab[T]) take(m *Machine, n int) []T {
 	}
 	var item T
 	m.Charge(n * int(unsafe.Sizeof(item)))
-	return make([]T, n)
+	return Allocate[T](n)
+}
+
+// Allocate makes a slice that a script can make large, and has the system map its pages now. Go cannot interrupt
+// a copy, and one into many megabytes of unmapped pages keeps the collector, and so Raft's heartbeats, waiting.
+func Allocate[T any](n int) []T {
+	var zero T
+	items, perPage := make([]T, n), pageBytes/int(unsafe.Sizeof(zero))
+	for i := perPage; i < n; i += perPage {
+		items[i] = zero
+	}
+	return items
 }
 
 func (s *slab[T]) reset() {

@@ -127,6 +127,9 @@ func (s *scriptState) write(spec *Spec) {
 	for _, word := range s.args {
 		size += len(word)
 	}
+	if spec.Name == "flushall" || spec.Name == "flushdb" {
+		size += scriptFlushOverhead
+	}
 	if c.scriptWriteBytes+size > maxScriptWriteBytes {
 		s.machine.Abort(fmt.Sprintf("script exceeded its write budget of %d MiB", maxScriptWriteBytes>>20))
 	}

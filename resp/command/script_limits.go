@@ -5,6 +5,7 @@ const (
 	maxScriptMemoryBytes = 128 << 20 // that one run allocates
 	maxScriptWriteBytes  = 32 << 20  // for a script, or all those of a transaction
 	scriptWriteOverhead  = 128       // what a write counts beyond its arguments
+	scriptFlushOverhead  = 8 << 10   // and a flush besides, since the table that it drops is kept until it is committed
 	maxScriptReplyDepth  = 1000
 	maxScriptErrorBytes  = 64 << 10
 	maxScriptLogLines    = 100 // in one run

@@ -4,6 +4,7 @@ import (
 	"crypto/sha1"
 	"fmt"
 	"strconv"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -98,6 +99,24 @@ func TestEndlessScriptsRunOutOfTime(t *testing.T) {
 		t.Errorf("got %s, and last %s", ran[1], ran[9_999])
 	}
 	expectScript(t, client, "return 'alive'", "alive")
+}
+
+func TestAFlushCountsTheTableThatItLeavesBehind(t *testing.T) {
+	client := scriptClient(t, time.Minute)
+	expectScript(t, client, "for i = 1, 5000 do redis.call('set', 'k', i) redis.call('flushdb') end", "write budget")
+	expectScript(t, client, "for i = 1, 1000 do redis.call('set', 'k', i) redis.call('flushall') end return 'fits'", "fits")
+}
+
+// Each copy of a large reply holds up the whole process, and can cost a leader its place.
+func TestAGrowingReplyIsSeldomCopied(t *testing.T) {
+	client := scriptClient(t, time.Minute)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	expectScript(t, client, "local t = {('x'):rep(100), 1} for i = 1, 50 do t = {t, t} end return t", "larger than 64 MB")
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 3*64<<20 {
+		t.Errorf("a reply of 64 MB took %d MB", allocated>>20)
+	}
 }
 
 func TestScriptsRunOutOfOtherBudgets(t *testing.T) {

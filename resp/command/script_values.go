@@ -82,6 +82,9 @@ func rareValue(m *vm.Machine, element resp.Element) vm.Value {
 
 // writeValue writes a Lua value as the script's reply, or as a part of it.
 func (s *scriptState) writeValue(v vm.Value, depth int) {
+	if len(s.out.Buf) > maxScriptBufferBytes {
+		s.checkReplyRoom(0)
+	}
 	switch kind := v.Kind(); {
 	case kind == vm.KindNumber:
 		s.out.Int(vm.Truncate(v.Float()))
@@ -102,6 +105,17 @@ func (s *scriptState) writeValue(v vm.Value, depth int) {
 func (s *scriptState) checkReplyRoom(bytes int) {
 	if s.machine.Poll(); len(s.out.Buf)-s.replyStart+bytes > MaxReplyBytes {
 		throwError(s.machine, errReplyTooLarge)
+	}
+	s.growReply(bytes)
+}
+
+// growReply makes room in a large reply for a value of this length, which append would do by many long copies.
+func (s *scriptState) growReply(bytes int) {
+	const framing = 64
+	buf := s.out.Buf
+	if need := len(buf) + bytes + framing; need > cap(buf) && need > maxScriptBufferBytes {
+		size := max(need+maxScriptBufferBytes, min(2*len(buf), s.replyStart+MaxReplyBytes+maxScriptBufferBytes))
+		s.out.Buf = append(vm.Allocate[byte](size)[:0], buf...)
 	}
 }
 
