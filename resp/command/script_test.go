@@ -3,8 +3,8 @@ package command_test
 import (
 	"crypto/sha1"
 	"fmt"
-	"strconv"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
