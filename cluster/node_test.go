@@ -303,6 +303,7 @@ func TestAFollowerThatIsFarBehindCanResend(t *testing.T) {
 	away.hold.Store(&hold)
 	defer close(hold)
 	away.start(t)
+	hold <- struct{}{} // Raft writes its term as it starts
 	must(t, away.client.Get(t.Context(), "k").Err())
 
 	resume, _ := leader.machine.Drain(nil)
