@@ -5,6 +5,7 @@ run:
 
 linters:
   default: standard
+  disable: [govet] # go vet runs by itself
   enable:
     - bodyclose
     - copyloopvar
