@@ -71,13 +71,26 @@ func appendPatch(dst []byte, space Space, key, old []byte, c *content) []byte {
 // After an error the store is of no further use.
 func (s *Store) Apply(changes []byte) error {
 	a := applier{store: s, in: codec.NewReader(changes)}
-	for a.in.More() {
+	for fetched := 0; a.in.More(); fetched-- {
+		if fetched <= 0 {
+			fetched = s.prefetchPuts(a.in)
+		}
 		op := a.in.Byte()
-		if err := errors.Join(a.apply(op), a.in.Err()); err != nil {
-			return fmt.Errorf("change of type %d: %w", op, err)
+		if err := a.apply(op); err != nil || a.in.Err() != nil {
+			return fmt.Errorf("change of type %d: %w", op, errors.Join(err, a.in.Err()))
 		}
 	}
 	return nil
+}
+
+// prefetchPuts looks at the puts that come next, and returns how many it took.
+func (s *Store) prefetchPuts(in codec.Reader) (count int) {
+	for ; count < PrefetchKeys && in.Byte() == opPut; count++ {
+		s.Prefetch(Space(in.Count(spaceCount-1)), in.Bytes())
+		_, _, _ = in.Byte(), in.Int64(), in.Bytes()
+	}
+	s.Fetch()
+	return count
 }
 
 type applier struct {

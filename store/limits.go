@@ -1,5 +1,8 @@
 package store
 
+// PrefetchKeys is how many keys can be prefetched together.
+const PrefetchKeys = 16
+
 const (
 	indexSlots     = 1024 // a segment's hash slots
 	maxSegmentKeys = 768  // past this a segment splits, which takes some microseconds
@@ -21,6 +24,9 @@ const (
 	snapshotStepBytes    = 1 << 20
 	snapshotChunkBytes   = 256 << 10
 	maxKeptBufferBytes   = 4 << 20 // a larger working buffer is dropped after use
+
+	minPrefetchedTableKeys = 8192 // a smaller table stays in the cache
+	prefetchedRecordBytes  = 48
 
 	watchLifeMicros = 300_000_000 // a watch holds for at least this long
 	maxWatchedKeys  = 500_000     // or until this many other keys were watched

@@ -57,10 +57,11 @@ type Store struct {
 	now    int64
 
 	speculation
-	watches watches
-	sweep   position
-	scanTag uint64 // tells this store's cursors from those of one with another hash seed
-	scratch []byte
+	watches    watches
+	sweep      position
+	scanTag    uint64 // tells this store's cursors from those of one with another hash seed
+	scratch    []byte
+	prefetcher prefetcher
 }
 
 // New returns an empty store.

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"time"
 
 	"sluice/store"
@@ -51,6 +52,9 @@ func (e *Executor) Run(state *store.Store, unit *Unit, started time.Time) (ran i
 	writes, replyLimit, writeLimit := state.Writes(), len(out.Buf)+maxUnitReplyBytes, state.OpenBytes()+maxUnitWriteBytes
 
 	for more := true; more && ran < len(unit.Calls); ran++ {
+		if ran%store.PrefetchKeys == 0 {
+			prefetch(state, unit.Calls[ran:])
+		}
 		call := &unit.Calls[ran]
 		if call.Spec == nil {
 			out.Raw(call.Reply)
@@ -74,6 +78,26 @@ func (e *Executor) Run(state *store.Store, unit *Unit, started time.Time) (ran i
 	}
 	*c = Context{}
 	return ran, basis
+}
+
+// prefetch readies the first key of each of the next calls.
+func prefetch(state *store.Store, calls []Call) {
+	if len(calls) == 1 {
+		return
+	}
+	for i := range calls[:min(len(calls), store.PrefetchKeys)] {
+		call := &calls[i]
+		if call.Transaction != nil && len(call.Transaction.Calls) > 0 {
+			call = &call.Transaction.Calls[0]
+		}
+		if call.Spec == nil {
+			continue
+		}
+		if at := cmp.Or(call.Spec.Keys.First, call.Spec.Keys.Usual); at > 0 && at < len(call.Args) {
+			state.Prefetch(call.DB, call.Args[at])
+		}
+	}
+	state.Fetch()
 }
 
 func basisOf(spec *Spec, decisions []Decision) Basis {

@@ -10,7 +10,7 @@ const errNoScript = "NOSCRIPT No matching script. Please use EVAL."
 func init() {
 	evaluator := func(name, source, summary string, run func(*Context)) *Spec {
 		return &Spec{
-			Name: name, Arity: -3, Flags: Slow | NoScript, Keys: Keys{Find: scriptKeys}, Run: run,
+			Name: name, Arity: -3, Flags: Slow | NoScript, Keys: Keys{Find: scriptKeys, Usual: firstScriptKey}, Run: run,
 			Syntax: source + " numkeys [key ...] [arg ...]", Summary: summary,
 		}
 	}

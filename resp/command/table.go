@@ -36,6 +36,8 @@ type Keys struct {
 	First, Last, Step int
 	// Find, if set, returns the positions for a command whose keys move. The arity is checked.
 	Find func(args resp.Command) []int
+	// Usual is where the first key mostly is, if First cannot say. It only guides prefetching.
+	Usual int
 }
 
 // The usual places of keys.
