@@ -57,6 +57,7 @@ func (n *Node) leadEpoch(c *consensus) {
 		case <-n.ctx.Done():
 			return
 		}
+		n.machine.Gather(epoch.Number)
 		if batch := n.machine.Seal(epoch.Number); batch != nil {
 			c.log.WriteBehind(batch)
 			if applied, ok := n.replicate(c, batch); !ok || applied.Skipped {

@@ -36,6 +36,8 @@ type lead struct {
 	pending *batch // sealed, and not yet applied
 	wanted  bool   // the open batch is to be sealed, even if it is empty
 
+	gathering gathering
+
 	lastSealedAt      int64
 	committedSealedAt int64 // when the last committed batch was sealed
 }
@@ -113,10 +115,12 @@ func (m *Machine) commit(settled *settlements) {
 	l, b := m.lead, m.lead.pending
 	m.store.Commit()
 	l.pending, l.committedSealedAt = nil, b.sealedAt
+	now := m.config.Uptime.Uptime()
+	l.gathering.expect(len(l.open.tickets), len(b.tickets), now, now-b.sealedAt)
 	l.wake()
 	m.changed.Fire()
 	settled.answered = b.tickets
-	m.config.Observer.Committed(len(b.tickets), b.bytes, time.Duration(m.config.Uptime.Uptime()-b.sealedAt)*time.Microsecond)
+	m.config.Observer.Committed(len(b.tickets), b.bytes, time.Duration(now-b.sealedAt)*time.Microsecond)
 }
 
 func (m *Machine) publish(channel, message []byte) int {

@@ -6,6 +6,11 @@ const (
 	maxBatchUnits     = 16384
 	maxBatchRunMicros = 50_000
 
+	// A batch waits this long at most for the callers that the last one answered, less one in so many.
+	maxGatherMicros  = 5000
+	stragglerDivisor = 8
+	maxGatherBackoff = 256 // batches that do not wait, once waiting has often been in vain
+
 	// An idle leader still seals a batch this often, so that every node's time moves on.
 	idleBatchMicros     = 10_000_000
 	expiringBatchMicros = 1_000_000 // if keys are waiting to expire

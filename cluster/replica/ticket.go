@@ -89,6 +89,7 @@ func (m *Machine) Submit(t *Ticket) (Verdict, <-chan struct{}) {
 	l.open.runMicros += finished - started
 	l.open.tickets = append(l.open.tickets, t)
 	l.want()
+	m.noteArrival()
 	return Waiting, nil
 }
 
