@@ -26,7 +26,8 @@ const (
 	maxKeptBufferBytes   = 4 << 20 // a larger working buffer is dropped after use
 
 	minPrefetchedTableKeys = 8192 // a smaller table stays in the cache
-	prefetchedRecordBytes  = 48
+	prefetchedRecordBytes  = 512
+	cacheLineBytes         = 64
 
 	watchLifeMicros = 300_000_000 // a watch holds for at least this long
 	maxWatchedKeys  = 500_000     // or until this many other keys were watched

@@ -11,13 +11,15 @@ type prefetcher struct {
 	seen     uint32 // keeps the compiler from dropping the reads
 }
 
-// Prefetch notes a key that is about to be used. There is room for PrefetchKeys between two calls of Fetch.
+// Prefetch notes a key that is about to be used. Fetch follows the last of them.
 func (s *Store) Prefetch(space Space, key []byte) {
 	p := &s.prefetcher
 	if t := s.tables[space]; t.count >= minPrefetchedTableKeys {
 		hash := t.hash(key)
 		p.segments[p.count], p.tags[p.count] = t.segmentFor(hash), uint32(hash)&tagMask
-		p.count++
+		if p.count++; p.count == PrefetchKeys {
+			s.Fetch()
+		}
 	}
 }
 
@@ -43,7 +45,14 @@ func (s *Store) Fetch() {
 	}
 	for _, r := range records[:p.count] {
 		if len(r) > 0 {
-			seen += uint32(r[0] + r[min(len(r), prefetchedRecordBytes)-1])
+			seen += uint32(r[0] + r[min(len(r), cacheLineBytes)-1])
+		}
+	}
+	for _, r := range records[:p.count] {
+		if len(r) > 0 {
+			for at := min(r.size(), prefetchedRecordBytes) - 1; at >= cacheLineBytes; at -= cacheLineBytes {
+				seen += uint32(r[at])
+			}
 		}
 	}
 	clear(segments)

@@ -11,7 +11,6 @@ const (
 	// DefaultScriptTimeout is how long a script, or all those of a transaction, may run.
 	DefaultScriptTimeout = time.Second
 
-	maxNameBytes   = 24
 	maxQuotedBytes = 128 // of a user's words in an error
 
 	// A unit ends once it passes any of these, so that no connection holds the store for long.

@@ -26,8 +26,9 @@ type Context struct {
 	// Nested is set in a transaction or a script, where no reply can be held.
 	Nested bool
 
-	replyStart       int // where in Out the top-level command's reply starts
-	scriptWriteBytes int // what the top-level command's scripts have written
+	replyStart       int     // where in Out the top-level command's reply starts
+	scriptWriteBytes int     // what the top-level command's scripts have written
+	lastScript       *script // one that this unit has found in the store, and not removed since
 }
 
 // find looks up a key of the selected database.

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"time"
 
 	"sluice/store"
@@ -23,6 +22,7 @@ type Executor struct {
 	store   *store.Store
 	context Context
 	digits  [48]byte // where a handler writes a number on its way into the store
+	guessed [store.PrefetchKeys]int
 	scripts scriptState
 	limits  limitState
 }
@@ -53,7 +53,7 @@ func (e *Executor) Run(state *store.Store, unit *Unit, started time.Time) (ran i
 
 	for more := true; more && ran < len(unit.Calls); ran++ {
 		if ran%store.PrefetchKeys == 0 {
-			prefetch(state, unit.Calls[ran:])
+			e.prefetch(unit.Calls[ran:])
 		}
 		call := &unit.Calls[ran]
 		if call.Spec == nil {
@@ -80,8 +80,8 @@ func (e *Executor) Run(state *store.Store, unit *Unit, started time.Time) (ran i
 	return ran, basis
 }
 
-// prefetch readies the first key of each of the next calls.
-func prefetch(state *store.Store, calls []Call) {
+// prefetch readies the keys of the next calls.
+func (e *Executor) prefetch(calls []Call) {
 	if len(calls) == 1 {
 		return
 	}
@@ -93,11 +93,15 @@ func prefetch(state *store.Store, calls []Call) {
 		if call.Spec == nil {
 			continue
 		}
-		if at := cmp.Or(call.Spec.Keys.First, call.Spec.Keys.Usual); at > 0 && at < len(call.Args) {
-			state.Prefetch(call.DB, call.Args[at])
+		if keys := &call.Spec.Keys; keys.Guess != nil {
+			for _, at := range keys.Guess(call.Args, e.guessed[:0]) {
+				e.store.Prefetch(call.DB, call.Args[at])
+			}
+		} else if keys.First > 0 && keys.First < len(call.Args) {
+			e.store.Prefetch(call.DB, call.Args[keys.First])
 		}
 	}
-	state.Fetch()
+	e.store.Fetch()
 }
 
 func basisOf(spec *Spec, decisions []Decision) Basis {

@@ -18,7 +18,7 @@ var limiterSpecs = [Limiters]*Spec{
 	Acquire:  {Arity: -5, Flags: Write, Keys: firstKey, Summary: "Takes or renews one of a limited number of slots."},
 	Sample:   {Arity: 3, Flags: Stateless, Keys: firstKey, Summary: "Admits a percentage of calls at random."},
 	All: {
-		Arity: -4, Flags: Write, Keys: Keys{First: 2, Last: 2, Step: 1, Find: keysOfAll},
+		Arity: -4, Flags: Write, Keys: Keys{First: 2, Last: 2, Step: 1, Find: keysOfAll, Guess: guessKeysOfAll},
 		Syntax: syntaxOf(allUsage), Summary: "Charges several limits, all or none.",
 	},
 	Check: {Arity: -3, Flags: Write, Syntax: syntaxOf(checkUsage), Summary: "Applies a stored policy to a caller."},
@@ -61,6 +61,15 @@ func keysOfAll(args resp.Command) []int {
 	var positions []int
 	for i := range call.Limits {
 		if at := len(args) - call.Limits[i].wordsFromKey; at < len(args) {
+			positions = append(positions, at)
+		}
+	}
+	return positions
+}
+
+func guessKeysOfAll(args resp.Command, positions []int) []int {
+	for at := 2; at < len(args); at++ {
+		if at == 2 || is(args[at-2], "and") {
 			positions = append(positions, at)
 		}
 	}

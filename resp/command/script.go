@@ -10,7 +10,7 @@ const errNoScript = "NOSCRIPT No matching script. Please use EVAL."
 func init() {
 	evaluator := func(name, source, summary string, run func(*Context)) *Spec {
 		return &Spec{
-			Name: name, Arity: -3, Flags: Slow | NoScript, Keys: Keys{Find: scriptKeys, Usual: firstScriptKey}, Run: run,
+			Name: name, Arity: -3, Flags: Slow | NoScript, Keys: Keys{Find: scriptKeys, Guess: appendScriptKeys}, Run: run,
 			Syntax: source + " numkeys [key ...] [arg ...]", Summary: summary,
 		}
 	}
@@ -30,12 +30,15 @@ func init() {
 // firstScriptKey is the position of the first key in EVAL and its like.
 const firstScriptKey = 3
 
-func scriptKeys(args resp.Command) []int {
-	count, ok := resp.ParseInt(args[2])
-	if !ok || count < 1 || count > int64(len(args)-firstScriptKey) {
-		return nil
+func scriptKeys(args resp.Command) []int { return appendScriptKeys(args, nil) }
+
+func appendScriptKeys(args resp.Command, positions []int) []int {
+	if count, ok := resp.ParseInt(args[2]); ok && count <= int64(len(args)-firstScriptKey) {
+		for i := range int(count) {
+			positions = append(positions, firstScriptKey+i)
+		}
 	}
-	return Keys{First: firstScriptKey, Last: firstScriptKey + int(count) - 1, Step: 1}.Positions(args)
+	return positions
 }
 
 func (c *Context) evalSHA(readOnly bool) {
@@ -66,21 +69,25 @@ func (c *Context) sentScript(source []byte) *script {
 	compiled := c.compileScript(source)
 	if compiled != nil {
 		keepSentScript(c.Store, compiled)
+		c.lastScript = compiled
 	}
 	return compiled
 }
 
 func (c *Context) knownScript(word []byte) *script {
+	if c.lastScript != nil && string(word) == string(c.lastScript.sha[:]) {
+		return c.lastScript
+	}
 	s := &c.Executor.scripts
 	stored := s.findSource(c.Store, word)
 	if !stored.Exists() {
 		c.Out.Error(errNoScript)
 		return nil
 	}
-	if compiled := s.cache.bySHA[s.wanted]; compiled != nil {
-		return compiled
+	if c.lastScript = s.cache.bySHA[s.wanted]; c.lastScript == nil {
+		c.lastScript = c.compileScript(stored.Value)
 	}
-	return c.compileScript(stored.Value)
+	return c.lastScript
 }
 
 // compileScript returns a script's compiled form, or replies with what is wrong with it.
@@ -126,6 +133,6 @@ func scriptFlush(c *Context) {
 		return
 	}
 	c.Store.Flush(store.Scripts)
-	c.Executor.scripts.cache = scriptCache{}
+	c.Executor.scripts.cache, c.lastScript = scriptCache{}, nil
 	c.Out.OK()
 }

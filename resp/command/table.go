@@ -6,7 +6,6 @@ package command
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -36,8 +35,8 @@ type Keys struct {
 	First, Last, Step int
 	// Find, if set, returns the positions for a command whose keys move. The arity is checked.
 	Find func(args resp.Command) []int
-	// Usual is where the first key mostly is, if First cannot say. It only guides prefetching.
-	Usual int
+	// Guess, if set, is a quick Find that appends to positions and may err. It only guides prefetching.
+	Guess func(args resp.Command, positions []int) []int
 }
 
 // The usual places of keys.
@@ -79,12 +78,21 @@ type Spec struct {
 // Is reports whether the command has any of these flags.
 func (s *Spec) Is(flags Flags) bool { return s.Flags&flags != 0 }
 
-var table = map[string]*Spec{}
+// table has the commands by bucketOf their names. A map would need each name in lower case first.
+var table [256][]*Spec
+
+// bucketOf is the same in any letter case. The name is not empty.
+func bucketOf[Text string | []byte](name Text) uint8 {
+	const caseless = 0x1f
+	last := len(name) - 1
+	return uint8(last) + 7*(name[0]&caseless) + 31*(name[last/2]&caseless) + 13*(name[last]&caseless)
+}
 
 // register adds a family's commands. Each family's file calls it from init.
 func register(group string, specs ...*Spec) {
 	for _, spec := range specs {
-		spec.Group, table[spec.Name] = group, spec
+		bucket := &table[bucketOf(spec.Name)]
+		spec.Group, *bucket = group, append(*bucket, spec)
 		for _, sub := range spec.Subcommands {
 			sub.Group, sub.Name = group, spec.Name+"|"+sub.Name
 		}
@@ -93,19 +101,19 @@ func register(group string, specs ...*Spec) {
 
 // Specs lists the table by name.
 func Specs() []*Spec {
-	return slices.SortedFunc(maps.Values(table), func(a, b *Spec) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(slices.Values(slices.Concat(table[:]...)), func(a, b *Spec) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Lookup finds a command by its name in any letter case, or returns nil.
 func Lookup(name []byte) *Spec {
-	var lower [maxNameBytes]byte
-	if len(name) > len(lower) {
-		return nil
+	if len(name) > 0 {
+		for _, spec := range table[bucketOf(name)] {
+			if is(name, spec.Name) {
+				return spec
+			}
+		}
 	}
-	for i, b := range name {
-		lower[i] = toLower(b)
-	}
-	return table[string(lower[:len(name)])]
+	return nil
 }
 
 // Resolve finds a request's command or subcommand and checks its arity. If that fails it returns

@@ -111,7 +111,7 @@ func TestOverlongKeysAreRefused(t *testing.T) {
 func TestOversizedPopLosesNothing(t *testing.T) {
 	r, element := newLimitRig(t), make([]byte, resp.MaxArgumentBytes)
 	for range MaxReplyBytes / len(element) {
-		r.run(Call{Spec: table["rpush"], Args: resp.Command{nil, []byte("l"), element}})
+		r.run(Call{Spec: Lookup([]byte("rpush")), Args: resp.Command{nil, []byte("l"), element}})
 	}
 	r.script("LPOP l 4 => " + errReplyTooLarge + "\nLLEN l => 4")
 }
