@@ -20,6 +20,7 @@ import (
 	"sluice/cluster/disk"
 	"sluice/cluster/peer"
 	"sluice/cluster/replica"
+	"sluice/internal/combine"
 	"sluice/resp/command"
 )
 
@@ -31,6 +32,7 @@ type Node struct {
 	source      *clock.Source
 	directory   *disk.Directory
 	machine     *replica.Machine
+	submissions combine.Queue
 
 	identity  atomic.Pointer[disk.Identity]
 	consensus atomic.Pointer[consensus] // nil until the node has a cluster

@@ -20,7 +20,8 @@ type runner struct {
 	timeout  int64 // in microseconds
 	ticket   replica.Ticket
 	verdict  chan replica.Verdict
-	failedAt int64 // the uptime of the last failure, if the last unit failed
+	changed  <-chan struct{} // as Submit gave it with the verdict
+	failedAt int64           // the uptime of the last failure, if the last unit failed
 }
 
 // Attach returns a connection's runner.
@@ -76,14 +77,21 @@ func (r *runner) try() (replica.Verdict, <-chan struct{}) {
 		t.Resent = true
 		return verdict, nil
 	}
-	verdict, changed := n.machine.Submit(t)
-	if verdict == replica.Waiting {
-		verdict = <-r.verdict
-	}
+	r.changed = nil
+	n.submissions.Add(r, len(t.Unit.Calls) == 1)
+	verdict := <-r.verdict
 	if verdict == replica.Answered {
 		n.config.Observer.Decided(&t.Unit.Tally)
 	}
-	return verdict, changed
+	return verdict, r.changed
+}
+
+// Perform submits the ticket. A unit that has to wait for its batch wakes its connection only then.
+func (r *runner) Perform() {
+	if verdict, changed := r.node.machine.Submit(&r.ticket); verdict != replica.Waiting {
+		r.changed = changed
+		r.verdict <- verdict
+	}
 }
 
 // wait reports whether to try again, once the machine has changed or there is a link.

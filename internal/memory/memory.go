@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/cluster/clock"
+	"sluice/internal/combine"
 	"sluice/resp/command"
 	"sluice/store"
 )
@@ -28,6 +29,7 @@ type Engine struct {
 	source   *clock.Source
 	stop     chan struct{}
 	stopped  sync.WaitGroup
+	units    combine.Queue
 
 	mu       sync.Mutex
 	store    *store.Store
@@ -52,8 +54,8 @@ func (e *Engine) Stop() {
 	e.stopped.Wait()
 }
 
-// Attach returns the engine's one runner, since it keeps nothing for a connection.
-func (e *Engine) Attach() command.Runner { return (*runner)(e) }
+// Attach returns a connection's runner.
+func (e *Engine) Attach() command.Runner { return &runner{engine: e, ran: make(chan int, 1)} }
 
 // Status describes the node.
 func (e *Engine) Status() command.Status {
@@ -95,15 +97,27 @@ func (e *Engine) tend() {
 	}
 }
 
-type runner Engine
+type runner struct {
+	engine *Engine
+	unit   *command.Unit
+	ran    chan int
+}
 
 func (r *runner) Run(unit *command.Unit) int {
-	e := (*Engine)(r)
-	e.mu.Lock()
-	ran, _ := e.executor.Run(e.store, unit, e.source.At(e.tick()))
-	e.mu.Unlock()
-	e.observer.Decided(&unit.Tally)
+	r.unit = unit
+	r.engine.units.Add(r, len(unit.Calls) == 1)
+	ran := <-r.ran
+	r.unit = nil
+	r.engine.observer.Decided(&unit.Tally)
 	return ran
+}
+
+func (r *runner) Perform() {
+	e := r.engine
+	e.mu.Lock()
+	ran, _ := e.executor.Run(e.store, r.unit, e.source.At(e.tick()))
+	e.mu.Unlock()
+	r.ran <- ran
 }
 
 func (r *runner) Unwatch() {}
