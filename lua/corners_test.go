@@ -35,6 +35,17 @@ func (w *twins) policy(key string, limits ...algo.Limit) {
 }
 
 var corners = map[string]func(w *twins){
+	"a throttle whose sums come close to 2^53": func(w *twins) {
+		for _, count := range []int64{1, 7, 1<<32 - 1} {
+			for _, size := range []int64{1<<52/(algo.Hour+1) - 1, 1 << 52 / (algo.Hour + 1), 1<<52/(algo.Hour+1) + 1} {
+				l := algo.Limit{Kind: algo.Throttle, Size: size, Count: count, Period: algo.Hour + 1}
+				for _, cost := range []int64{size / 2, size, 1, size / 2, size, 1, -size, size, size, -size} {
+					w.now += 333
+					w.limit(l, algo.Charge{Cost: cost})
+				}
+			}
+		}
+	},
 	"a full log": func(w *twins) {
 		for i := range int64(700) {
 			c := algo.Charge{Cost: 1 + i%3}

@@ -10,7 +10,8 @@ local packStruct, unpackStruct = struct.pack, struct.unpack
 local function prepareQuick(limit)
   if limit.decide ~= gcra or limit.refund or limit.peek or limit.block or limit.neverFits or limit.cost == 0 then return false end
   limit.quick, limit.start = limit.lowest or limit.rate, limit.tag .. FIXED_START
-  return limit.quick.room + 0 < SAFE / 8 and limit.count + 0 < 2 ^ 32
+  -- What is owed and a price are then each below SAFE / 2, so their sum is exact.
+  return limit.quick.room + 0 < SAFE / 2 and limit.count + 0 < 2 ^ 32
 end
 
 local function quickCharge(request, keyAt, argAt, now)
