@@ -28,7 +28,7 @@ var languages = map[string]func(t *testing.T, example string) []string{
 		if _, err := os.Stat("node/node_modules/redis"); err != nil {
 			testbed.Missing(t, "node-redis is not installed: run npm ci --prefix examples/node")
 		}
-		return []string{testbed.Program(t, "node", "install Node.js 20 or later"), filepath.Join(testbed.Root(t), "examples/node", example+".js")}
+		return []string{testbed.Program(t, "node", "install Node.js 26 or later"), filepath.Join(testbed.Root(t), "examples/node", example+".js")}
 	},
 	"python": func(t *testing.T, example string) []string {
 		python := testbed.Python(t, "redis", "install python3-redis")

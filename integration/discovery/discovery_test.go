@@ -134,7 +134,7 @@ func startNode(t *testing.T, addrs []string) {
 	if _, err := os.Stat(here(t, "node_modules")); err != nil {
 		testbed.Missing(t, "run npm ci --prefix integration/discovery")
 	}
-	launch(t, testbed.Program(t, "node", "Node.js 20 or later"), "clients.js", addrs)
+	launch(t, testbed.Program(t, "node", "Node.js 26 or later"), "clients.js", addrs)
 }
 
 func startPython(t *testing.T, addrs []string) {

@@ -69,7 +69,7 @@ func prepareGo(t testbed.T, dir string) []string {
 }
 
 func prepareNode(t testbed.T, dir string) []string {
-	node := testbed.Program(t, "node", "Node.js 20 or later")
+	node := testbed.Program(t, "node", "Node.js 26 or later")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		testbed.Missing(t, "the Node libraries are not installed: run npm ci --prefix integration/libraries/node")
 	}

@@ -1,12 +1,12 @@
 module drive
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/go-redis/redis_rate/v10 v10.0.1
-	github.com/redis/go-redis/v9 v9.24.0
+	github.com/redis/go-redis/v9 v9.24.1
 	github.com/redis/rueidis v1.0.80
-	github.com/throttled/throttled/v2 v2.15.0
+	github.com/throttled/throttled/v2 v2.15.1
 	github.com/ulule/limiter/v3 v3.11.2
 	github.com/zeromicro/go-zero v1.11.0
 )
