@@ -3,6 +3,7 @@ package algo
 import (
 	"math"
 	"math/big"
+	"slices"
 	"testing"
 )
 
@@ -90,9 +91,9 @@ func TestNoSpanExceedsBurstPlusRate(t *testing.T) {
 			if !out.Limited {
 				admitted = append(admitted, entry{now + out.Wait, cost})
 				var total int64
-				for i := len(admitted) - 1; i >= 0; i-- {
-					total += admitted[i].cost
-					span := now + out.Wait - admitted[i].at
+				for _, a := range slices.Backward(admitted) {
+					total += a.cost
+					span := now + out.Wait - a.at
 					if l.Kind == Leaky || l.MaxWait > 0 {
 						span++ // an earlier wait was rounded up
 					}

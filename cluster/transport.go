@@ -83,7 +83,7 @@ func (t *transport) heartbeat(rpc raft.RPC) {
 		t.pass(rpc)
 		return
 	}
-	rpc.Respond(&raft.AppendEntriesResponse{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: request.Term, Success: true}, nil)
+	rpc.Respond(&raft.AppendEntriesResponse{ProtocolVersion: raft.ProtocolVersionMax, Term: request.Term, Success: true}, nil)
 	select {
 	case t.incoming <- raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}:
 	default:

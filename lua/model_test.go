@@ -131,7 +131,7 @@ func (m *model) release(key, holder string) lua.Answer {
 		delete(m.holders[key], holder)
 		m.wrote(key, max(held.OthersLast, m.now))
 	}
-	return lua.Answer{Verdict: algo.Verdict{Limited: held.Own > 0}}
+	return lua.Answer{Limited: held.Own > 0}
 }
 
 func (m *model) check(policy *algo.Policy, key string, charge algo.Charge, draw int64) lua.Answer {

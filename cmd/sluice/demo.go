@@ -193,9 +193,10 @@ func awaitDemo(ctx context.Context, nodes []*demoNode) (leader int, err error) {
 }
 
 func (c *demoCommand) greet(pids []int, leader int) {
-	text := "Three nodes are running.\n\n"
+	var text strings.Builder
+	text.WriteString("Three nodes are running.\n\n")
 	for i, pid := range pids {
-		text += fmt.Sprintf("  %s  process %d\n", loopback(c.Port+i), pid)
+		text.WriteString(fmt.Sprintf("  %s  process %d\n", loopback(c.Port+i), pid))
 	}
 	survivor := c.Port + (leader+1)%demoSize
 	hint := "Start the demo with --traffic to see it busy."
@@ -217,5 +218,5 @@ Kill the leader, and see that the limit holds:
   %s status --addr %s
 
 Ctrl-C stops the nodes and removes their data.
-`, text, loopback(survivor+httpOffset), hint, c.Port, pids[leader], survivor, os.Args[0], loopback(survivor))
+`, text.String(), loopback(survivor+httpOffset), hint, c.Port, pids[leader], survivor, os.Args[0], loopback(survivor))
 }

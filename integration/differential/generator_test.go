@@ -86,7 +86,7 @@ type generator struct {
 func (g *generator) pick(choices []string) string { return choices[g.IntN(len(choices))] }
 
 func (g *generator) fill(form string) (words []string) {
-	for _, part := range strings.Split(form, " ") {
+	for part := range strings.SplitSeq(form, " ") {
 		times := 1
 		switch part[0] {
 		case '?':

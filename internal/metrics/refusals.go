@@ -120,7 +120,7 @@ func (r *refusals) top() (keys []RefusedKey, estimated bool) {
 	})
 	for _, s := range ranked[:min(len(ranked), MaxRefusedKeys)] {
 		keys = append(keys, RefusedKey{
-			Caller: Caller{Key: legible(s.Key), Limiter: s.Limiter.String(), Policy: s.Policy, Shadow: s.Shadow}, Count: s.total,
+			Key: legible(s.Key), Limiter: s.Limiter.String(), Policy: s.Policy, Shadow: s.Shadow, Count: s.total,
 		})
 	}
 	return keys, estimated

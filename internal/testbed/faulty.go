@@ -55,7 +55,7 @@ func (c *FaultyCluster) NewSpare(flags ...string) *Node {
 }
 
 func (c *FaultyCluster) wire(n *Node) {
-	own := &plan{Plan: faults.Plan{Routes: map[string]string{}}, path: filepath.Join(c.t.TempDir(), "plan")}
+	own := &plan{Routes: map[string]string{}, path: filepath.Join(c.t.TempDir(), "plan")}
 	n.Env = append(n.Env, faults.Variable+"="+own.path)
 	c.plans[n] = own
 	for other := range c.plans {

@@ -68,11 +68,12 @@ func StartSentinelGroupAround(t T, flavor Flavor, master *Redis, addr string, re
 
 // URL is what sluice serve --redis takes for the group.
 func (g *SentinelGroup) URL() string {
-	url := "redis://" + g.Sentinels[0].Addr + "?master_name=" + SentinelMaster
+	var url strings.Builder
+	url.WriteString("redis://" + g.Sentinels[0].Addr + "?master_name=" + SentinelMaster)
 	for _, s := range g.Sentinels[1:] {
-		url += "&addr=" + s.Addr
+		url.WriteString("&addr=" + s.Addr)
 	}
-	return url
+	return url.String()
 }
 
 // Master returns the server that the first Sentinel takes for the master.

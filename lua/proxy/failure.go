@@ -82,11 +82,10 @@ func (e *Engine) refused(fault, addr string) failure {
 
 // isRejection reports whether an error in connecting will last until the URL or Redis's settings are changed.
 func isRejection(err error) bool {
-	var refusal redis.Error
 	var untrusted *tls.CertificateVerificationError
 	var notTLS tls.RecordHeaderError
 	var network *net.OpError
-	if errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[redis.Error](err); ok {
 		return !isOutage(refusal.Error()) && !redis.IsMaxClientsError(err)
 	}
 	return errors.As(err, new(mismatch)) || errors.As(err, &untrusted) || errors.As(err, &notTLS) ||

@@ -55,7 +55,7 @@ func (r *runner) group(s *stretch, decisions []*decision) []*job {
 				s.jobs = append(s.jobs, new(job))
 			}
 			j = s.jobs[len(s.bySlot)]
-			*j = job{route: route{addr: r.layout.owner(d.slot)}, slot: d.slot, done: &r.done, decisions: j.decisions[:0]}
+			*j = job{addr: r.layout.owner(d.slot), slot: d.slot, done: &r.done, decisions: j.decisions[:0]}
 			s.bySlot[d.slot] = j
 		}
 		j.decisions = append(j.decisions, d)

@@ -119,7 +119,7 @@ func (r *runner) settle(result outcome, from route, plan *relayed, resp3 bool) o
 		case fault == "":
 			return result
 		case plan.runsScript && !isOutage(fault) && !r.confirmsRedirect(fault, from, plan):
-			return outcome{failure: failure{text: fault}}
+			return outcome{text: fault}
 		case !r.engine.follow(&from, fault):
 			return outcome{failure: r.engine.refused(fault, from.addr)}
 		}

@@ -149,9 +149,9 @@ func (r *runner) commit(t *transaction, to *route) outcome {
 		fault, at := firstFault(commands)
 		switch {
 		case at == 0 && !isOutage(fault) && codeOf(fault) != "NOAUTH": // those refuse the commands too
-			return outcome{failure: failure{text: "UNKNOWN Redis refused MULTI, so the commands may have run one by one: " + fault}}
+			return outcome{text: "UNKNOWN Redis refused MULTI, so the commands may have run one by one: " + fault}
 		case !r.engine.follow(to, fault):
-			return outcome{failure: failure{text: abortedBecause + strings.TrimPrefix(r.engine.refused(fault, to.addr).text, abortedBecause)}}
+			return outcome{text: abortedBecause + strings.TrimPrefix(r.engine.refused(fault, to.addr).text, abortedBecause)}
 		case watched: // the watched keys have moved
 			return outcome{reply: []byte("*-1\r\n")}
 		}
@@ -170,7 +170,7 @@ func firstFault(commands []*redis.RawCmd) (fault string, at int) {
 func (r *runner) finishQueued(q *queued, replies [][]byte, addr string) {
 	var result outcome
 	if q.at >= 0 {
-		result = outcome{reply: replies[q.at], failure: failure{text: errorText(replies[q.at])}}
+		result = outcome{reply: replies[q.at], text: errorText(replies[q.at])}
 	}
 	switch d := q.decision; {
 	case q.reply != nil:

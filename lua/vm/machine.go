@@ -16,11 +16,11 @@ import (
 
 // Machine holds the globals, and the state of the run in progress.
 type Machine struct {
-	thread          // the one that is running
-	site     *site  // of the call being made; nil if Go makes it
-	returned Value  // see flow
-	results  int    // see flow
-	pollDue  uint32 // atomic; set by the timer
+	thread                 // the one that is running
+	site     *site         // of the call being made; nil if Go makes it
+	returned Value         // see flow
+	results  int           // see flow
+	pollDue  atomic.Uint32 // atomic; set by the timer
 
 	arena
 	maxBytes  int
@@ -74,7 +74,7 @@ func New(config Config) *Machine {
 	m.globals.readOnly = true
 	m.arena = newArena() // only now, so that the libraries are not in it
 	m.maxBytes = config.MaxBytes
-	m.timer = time.AfterFunc(pollInterval, func() { atomic.StoreUint32(&m.pollDue, 1) })
+	m.timer = time.AfterFunc(pollInterval, func() { m.pollDue.Store(1) })
 	m.reset()
 	return m
 }
@@ -168,7 +168,7 @@ func (m *Machine) Charge(bytes int) {
 // Poll ends a run that is out of time. It is one load, so every loop and every operation whose
 // cost grows with its operands can afford it, and few runs ever read the clock.
 func (m *Machine) Poll() {
-	if atomic.LoadUint32(&m.pollDue) != 0 {
+	if m.pollDue.Load() != 0 {
 		m.checkTime()
 	}
 }
@@ -184,6 +184,6 @@ func (m *Machine) checkTime() {
 	if time.Now().After(m.deadline) {
 		m.Abort("script exceeded its time budget")
 	}
-	atomic.StoreUint32(&m.pollDue, 0)
+	m.pollDue.Store(0)
 	m.timer.Reset(pollInterval)
 }

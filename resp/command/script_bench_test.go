@@ -40,7 +40,7 @@ func limiterScripts(t testing.TB) map[string]func() {
 	}
 	runs := map[string]func(){}
 	for name, source := range map[string]string{"gcra": string(gcra), "log": slidingLogScript, "hash": hashBucketScript} {
-		executor, state, sha, started := &Executor{Settings: Settings{ScriptTimeout: time.Hour}}, store.New(), hashScript([]byte(source)), time.Now()
+		executor, state, sha, started := &Executor{ScriptTimeout: time.Hour}, store.New(), hashScript([]byte(source)), time.Now()
 		args := resp.Command{[]byte("eval"), []byte(source), []byte("1"), []byte("key"), []byte("100"), []byte("6000000"), []byte("60")}
 		unit := &Unit{Out: &resp.Writer{}, Calls: []Call{{Spec: Lookup([]byte("eval")), Args: args}}}
 		state.SetTime(started.UnixMicro())

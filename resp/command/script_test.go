@@ -17,7 +17,7 @@ import (
 func sha1Hex(source string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(source))) }
 
 func scriptClient(t *testing.T, timeout time.Duration) *testbed.Client {
-	return testbed.Dial(t, inprocess.Start(t, inprocess.Options{Settings: command.Settings{ScriptTimeout: timeout}}))
+	return testbed.Dial(t, inprocess.Start(t, inprocess.Options{ScriptTimeout: timeout}))
 }
 
 func expectScript(t *testing.T, client *testbed.Client, source, part string) {
