@@ -45,6 +45,7 @@ func TestAnEntryCrossesASlowLinkThoughThatOutlastsTheTimeout(t *testing.T) {
 	var slow atomic.Bool
 	nodes := newTestNodes(t, 3)
 	for _, n := range nodes {
+		n.config.ScriptTimeout = testbed.Patience // so that the large write can take its time on a busy machine
 		n.config.Dial = func(ctx context.Context, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 			return slowConn{conn, &slow}, err
@@ -53,7 +54,7 @@ func TestAnEntryCrossesASlowLinkThoughThatOutlastsTheTimeout(t *testing.T) {
 	}
 	leader, followers := awaitLeader(t, nodes)
 	followers[0].stop()
-	must(t, leader.client.Set(t.Context(), "k", make([]byte, 15<<20), 0).Err())
+	must(t, leader.client.WithTimeout(testbed.Patience).Set(t.Context(), "k", make([]byte, 15<<20), 0).Err())
 	slow.Store(true)
 	followers[0].start(t)
 	awaitCaughtUp(t, followers[0], leader)

@@ -193,10 +193,9 @@ func awaitDemo(ctx context.Context, nodes []*demoNode) (leader int, err error) {
 }
 
 func (c *demoCommand) greet(pids []int, leader int) {
-	var text strings.Builder
-	text.WriteString("Three nodes are running.\n\n")
+	text := "Three nodes are running.\n\n"
 	for i, pid := range pids {
-		text.WriteString(fmt.Sprintf("  %s  process %d\n", loopback(c.Port+i), pid))
+		text += fmt.Sprintf("  %s  process %d\n", loopback(c.Port+i), pid)
 	}
 	survivor := c.Port + (leader+1)%demoSize
 	hint := "Start the demo with --traffic to see it busy."
@@ -218,5 +217,5 @@ Kill the leader, and see that the limit holds:
   %s status --addr %s
 
 Ctrl-C stops the nodes and removes their data.
-`, text.String(), loopback(survivor+httpOffset), hint, c.Port, pids[leader], survivor, os.Args[0], loopback(survivor))
+`, text, loopback(survivor+httpOffset), hint, c.Port, pids[leader], survivor, os.Args[0], loopback(survivor))
 }

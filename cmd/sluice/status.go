@@ -160,29 +160,28 @@ func infoFields(value string) map[string]string {
 }
 
 func (r *statusReport) print() error {
-	var text strings.Builder
-	text.WriteString(fmt.Sprintf("Health:\t%s\n", r.Health))
+	text := fmt.Sprintf("Health:\t%s\n", r.Health)
 	if r.Problem != "" {
-		text.WriteString(fmt.Sprintf("Problem:\t%s\n", r.Problem))
+		text += fmt.Sprintf("Problem:\t%s\n", r.Problem)
 	}
-	text.WriteString(fmt.Sprintf("Mode:\t%s\nVersion:\t%s\nUptime:\t%s\nClients:\t%s\n",
-		r.Mode, r.Version, time.Duration(r.UptimeSeconds)*time.Second, humanize.Comma(r.Clients)))
+	text += fmt.Sprintf("Mode:\t%s\nVersion:\t%s\nUptime:\t%s\nClients:\t%s\n",
+		r.Mode, r.Version, time.Duration(r.UptimeSeconds)*time.Second, humanize.Comma(r.Clients))
 	if r.Mode != command.ModeProxy {
-		text.WriteString(fmt.Sprintf("Keys:\t%s\nMemory:\t%s", humanize.Comma(r.Keys), humanize.Bytes(uint64(r.DataBytes))))
+		text += fmt.Sprintf("Keys:\t%s\nMemory:\t%s", humanize.Comma(r.Keys), humanize.Bytes(uint64(r.DataBytes)))
 		if r.MaxMemory > 0 {
-			text.WriteString(" of " + humanize.Bytes(uint64(r.MaxMemory)))
+			text += " of " + humanize.Bytes(uint64(r.MaxMemory))
 		}
-		text.WriteString("\n")
+		text += "\n"
 	}
-	text.WriteString("\nNODE\tROLE\tLAG\n")
+	text += "\nNODE\tROLE\tLAG\n"
 	for _, row := range r.Nodes {
 		lag := "-"
 		if row.Lag != nil {
 			lag = humanize.Comma(*row.Lag)
 		}
-		text.WriteString(fmt.Sprintf("%s\t%s\t%s\n", row.Address, row.Role, lag))
+		text += fmt.Sprintf("%s\t%s\t%s\n", row.Address, row.Role, lag)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, err := table.Write([]byte(text.String()))
+	_, err := table.Write([]byte(text))
 	return errors.Join(err, table.Flush())
 }

@@ -25,8 +25,11 @@ func startRedis(t *testing.T) string {
 }
 
 func TestCommandsInMemory(t *testing.T) {
-	sluice, redis := inprocess.Start(t, inprocess.Options{}), startRedis(t)
-	eachSeed(t, *seeds, func(t *testing.T, g *generator, protocol string) {
+	sluice, redis, count := inprocess.Start(t, inprocess.Options{}), startRedis(t), *seeds
+	if testing.Short() {
+		count /= 4
+	}
+	eachSeed(t, count, func(t *testing.T, g *generator, protocol string) {
 		first := dialBoth(t, sluice, redis, protocol)
 		compareSequence(t, g, first, dialBoth(t, sluice, redis, protocol))
 		compareStored(t, first)
@@ -35,6 +38,9 @@ func TestCommandsInMemory(t *testing.T) {
 
 // A follower's replies come from the leader's store. A change of leader then shows what was replicated.
 func TestCommandsThroughAFollower(t *testing.T) {
+	if testing.Short() {
+		t.Skip("only drives other processes")
+	}
 	cluster, redis := testbed.StartCluster(t, 3, "--snapshot-after", "256KB", "--election-timeout", "500ms"), startRedis(t)
 	eachSeed(t, *seeds/4, func(t *testing.T, g *generator, protocol string) {
 		leader, follower := cluster.Leader().Addr, cluster.Follower().Addr

@@ -11,6 +11,9 @@ import (
 // Two processes share each limit through two followers, so that a library which falls back on its
 // own memory, or admits everything after an error, fails.
 func TestLibrariesEnforceTheirLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("only drives other processes")
+	}
 	const limit, calls = 30, 20
 	want := slices.Concat(slices.Repeat([]bool{true}, limit), slices.Repeat([]bool{false}, 2*calls-limit))
 	cluster := testbed.StartCluster(t, 3)

@@ -68,12 +68,11 @@ func StartSentinelGroupAround(t T, flavor Flavor, master *Redis, addr string, re
 
 // URL is what sluice serve --redis takes for the group.
 func (g *SentinelGroup) URL() string {
-	var url strings.Builder
-	url.WriteString("redis://" + g.Sentinels[0].Addr + "?master_name=" + SentinelMaster)
+	url := "redis://" + g.Sentinels[0].Addr + "?master_name=" + SentinelMaster
 	for _, s := range g.Sentinels[1:] {
-		url.WriteString("&addr=" + s.Addr)
+		url += "&addr=" + s.Addr
 	}
-	return url.String()
+	return url
 }
 
 // Master returns the server that the first Sentinel takes for the master.

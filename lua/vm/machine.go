@@ -20,7 +20,7 @@ type Machine struct {
 	site     *site         // of the call being made; nil if Go makes it
 	returned Value         // see flow
 	results  int           // see flow
-	pollDue  atomic.Uint32 // atomic; set by the timer
+	pollDue  atomic.Uint32 // set by the timer
 
 	arena
 	maxBytes  int
