@@ -28,27 +28,32 @@ func fill(t testbed.T, s *system, w workload, keys int) {
 	load{work: over(0, w), connections: 8, depth: 500, calls: int64(keys)}.run(t, s)
 }
 
+const restAfterFill = 5 * time.Second
+
 type memoryCommand struct {
 	Keys []int `default:"2000000,10000000" help:"Numbers of live keys."`
 	Pace pace  `embed:""`
 }
 
 func (c *memoryCommand) Run(t testbed.T) error {
-	printHeader("Keys of 14 bytes", "System", "Resident bytes a key", "Thousand calls/s, 16 deep", "With 100,000 keys", "Ratio")
+	printHeader("Keys of 14 bytes", "System", "Resident bytes a key", "At rest", "Thousand calls/s, 16 deep", "With 100,000 keys", "Ratio")
 	for _, keys := range c.Keys {
 		for _, s := range []side{{oneRedis, gcraScript(t, manyKeysRate)}, {inMemory, throttle}, {atLeader, throttle}} {
 			apart(t, "memory", func(t testbed.T) {
 				large, small := s.setup(&lab{t: t}), s.setup(&lab{t: t})
 				empty := large.processes[0].Resident()
 				fill(t, large, s.work, keys)
+				perKey := func() string { return figure(float64(large.processes[0].Resident()-empty) / float64(keys)) }
+				written := perKey()
 				fill(t, small, s.work, manyKeys)
-				perKey := float64(large.processes[0].Resident()-empty) / float64(keys)
+				time.Sleep(restAfterFill)
+				rested := perKey()
 				r := c.Pace.alternate(t, [2]*system{large, small}, [2]load{{work: over(keys, s.work), depth: 16}, {work: s.work, depth: 16}})
-				printRow(fmt.Sprint(keys), large.name, figure(perKey), figure(r.ours.rate/1000), figure(r.theirs.rate/1000), figure(r.ratio()))
+				printRow(fmt.Sprint(keys), large.name, written, rested, figure(r.ours.rate/1000), figure(r.theirs.rate/1000), figure(r.ratio()))
 			})
 		}
 	}
-	fmt.Println("\nMemory is what one process grew by, read as the last key is written. The targets are Redis's memory, and a ratio of 0.67.")
+	fmt.Println("\nMemory is what one process grew by, as the last key is written and after a rest. The targets are Redis's memory, and a ratio of 0.67.")
 	return nil
 }
 

@@ -8,7 +8,10 @@ import (
 	"sluice/internal/testbed"
 )
 
-const stallTarget = 50 * time.Millisecond
+const (
+	stallTarget = 50 * time.Millisecond
+	stallDepth  = 8
+)
 
 type stallsCommand struct {
 	Keys   int            `default:"1000000" help:"Keys that are added, expire, are saved or are sent to a follower."`
@@ -35,14 +38,15 @@ func (c *stallsCommand) Run(t testbed.T) error {
 		}
 		apart(t, e.name, func(t testbed.T) {
 			s, during := e.prepare(t)
-			during.depth, during.rate = 8, c.Rate
+			// A connection has one pipeline in flight, so there are enough to keep sending through a stall.
+			during.depth, during.rate, during.connections = stallDepth, c.Rate, int(c.Rate*stallTarget.Seconds())/stallDepth+1
 			o := during.run(t, s)
 			worst := quantile(o.latencies, 1)
 			printRow(e.name, s.name, figure(o.elapsed.Seconds()), millis(quantile(o.latencies, 0.5)), millis(quantile(o.latencies, 0.99)),
 				millis(worst), fmt.Sprintf("%v, %s", stallTarget, verdict(worst <= stallTarget)))
 		})
 	}
-	fmt.Printf("\n%d keys; %.0f calls a second in pipelines of 8, each timed from when it was due.\n", c.Keys, c.Rate)
+	fmt.Printf("\n%d keys; %.0f calls a second in pipelines of %d, each timed from when it was due.\n", c.Keys, c.Rate, stallDepth)
 	return nil
 }
 

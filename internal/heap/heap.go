@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	minHeadroomBytes = 24 << 20
+	minHeadroomBytes = 16 << 20
 	headroomDivisor  = 8 // of the live heap
 	maxGCPercent     = 600
 
