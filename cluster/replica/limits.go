@@ -1,5 +1,7 @@
 package replica
 
+import "time"
+
 const (
 	// A batch past any of these takes no more units until it is sealed.
 	maxBatchBytes     = 4 << 20
@@ -14,6 +16,11 @@ const (
 	// An idle leader still seals a batch this often, so that every node's time moves on.
 	idleBatchMicros     = 10_000_000
 	expiringBatchMicros = 1_000_000 // if keys are waiting to expire
+
+	// Saving a snapshot and freeing keys work in stints, and rest so many times as long in between.
+	backgroundStint      = 500 * time.Microsecond
+	backgroundRestFactor = 3
+	maxBackgroundRest    = 5 * time.Millisecond
 
 	// A forwarded unit's replies are kept this long, unless its node acknowledges them first.
 	storedReplyMicros = 60_000_000

@@ -13,7 +13,6 @@ package replica
 
 import (
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -148,7 +147,8 @@ func (m *Machine) Describe(status *command.Status) {
 
 // Reclaim frees expired keys, in steps between which other work goes on.
 func (m *Machine) Reclaim() {
-	for more := true; more; runtime.Gosched() {
+	var p pacer
+	for more := true; more; p.pause() {
 		m.mu.Lock()
 		more = m.store.Reclaim()
 		m.mu.Unlock()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 
 	"sluice/store"
 )
@@ -27,6 +26,7 @@ type Snapshot struct {
 	machine  *Machine
 	position []byte
 	keys     *store.Snapshot
+	pacer    pacer
 	done     bool
 }
 
@@ -45,7 +45,7 @@ func (m *Machine) Snapshot() (*Snapshot, error) {
 }
 
 func (s *Snapshot) collect(part *store.Part) {
-	runtime.Gosched() // or this goroutine would take the lock again before a waiting caller woke
+	s.pacer.pause()
 	s.machine.mu.Lock()
 	defer s.machine.mu.Unlock()
 	s.done = !s.keys.Collect(part)
