@@ -13,6 +13,8 @@ const (
 	reservedFiles = 128 + maxUninvited
 	// maxUninvited bounds connections that arrive while no client is taken, and may yet be peers.
 	maxUninvited = 128
+	// crowdClients is the most that are served without the turnstile.
+	crowdClients = 1024
 
 	// maxBatchCommands is the most that a session is handed at once.
 	maxBatchCommands = 1024

@@ -194,3 +194,21 @@ func checkOrder(c *client, seed uint64) {
 		c.t.Errorf("seed %d: got %v after the last reply", seed, err)
 	}
 }
+
+func TestACrowdIsServedPastAClientThatWaits(t *testing.T) {
+	s := start(t, Config{SpareProcessor: true}, defaultLimits)
+	waiter := s.dial().send("HOLD 60000\r\n")
+	var crowd []*testClient
+	for range crowdClients {
+		crowd = append(crowd, s.dial().send("a\r\n").expect("+a\r\n"))
+	}
+	eventually(t, "the clients are a crowd", s.turnstile.crowded.Load)
+	for _, c := range crowd {
+		c.send("b\r\nc\r\n")
+	}
+	for _, c := range crowd {
+		c.expect("+b\r\n+c\r\n")
+	}
+	must(t, waiter.Close())
+	eventually(t, "the crowd has thinned", func() bool { return !s.turnstile.crowded.Load() })
+}

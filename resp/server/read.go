@@ -22,8 +22,13 @@ func (c *Conn) readPlain() error {
 	reads := 0
 	err := c.raw.Read(func(fd uintptr) (done bool) {
 		for {
-			room := c.input.room()
-			n, err := readNow(fd, room)
+			var room []byte
+			var n int
+			var err error
+			c.server.turnstile.pass(func() {
+				room = c.input.room()
+				n, err = readNow(fd, room)
+			})
 			switch {
 			case n > 0:
 				c.input.filled(n)

@@ -97,7 +97,7 @@ func (c *Conn) answer(session Session, commands []resp.Command) int {
 			c.replyMode = SendReplies
 		}
 	}
-	c.send()
+	c.server.turnstile.pass(c.send)
 	return answered
 }
 

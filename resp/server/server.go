@@ -28,7 +28,9 @@ type Config struct {
 	Peer func(net.Conn)
 	// MaxClients defaults to DefaultMaxClients. It is lowered to fit the limit on open files.
 	MaxClients int
-	Logger     *slog.Logger
+	// SpareProcessor keeps one for peers while there is a crowd of clients.
+	SpareProcessor bool
+	Logger         *slog.Logger
 }
 
 // Server serves clients, and passes on peers, from any number of listeners.
@@ -38,6 +40,7 @@ type Server struct {
 	started time.Time
 
 	unsent, unparsed, held budget
+	turnstile              *turnstile
 
 	draining                    atomic.Bool
 	accepted, rejected, evicted atomic.Uint64
@@ -90,6 +93,7 @@ func newServer(config Config, limits limits) *Server {
 		unsent:    budget{limit: limits.allUnsent, reason: "clients have too many unread replies"},
 		unparsed:  budget{limit: limits.allUnparsed, reason: "clients have too many unfinished commands"},
 		held:      budget{limit: limits.allHeld, reason: "clients have too many held replies"},
+		turnstile: newTurnstile(),
 		uninvited: make(chan struct{}, maxUninvited),
 		conns:     map[*Conn]struct{}{},
 		drained:   make(chan struct{}),
@@ -195,6 +199,7 @@ func (s *Server) register(conn *Conn) bool {
 	s.lastID++
 	conn.id = s.lastID
 	s.conns[conn] = struct{}{}
+	s.noteCrowd()
 	return true
 }
 
@@ -202,9 +207,14 @@ func (s *Server) unregister(conn *Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, conn)
+	s.noteCrowd()
 	if s.draining.Load() && len(s.conns) == 0 {
 		close(s.drained)
 	}
+}
+
+func (s *Server) noteCrowd() {
+	s.turnstile.crowded.Store(s.config.SpareProcessor && len(s.conns) > crowdClients)
 }
 
 // now reads the monotonic clock, as the time since the server was made.

@@ -51,10 +51,12 @@ func (c *Conn) readTLS() error {
 		if n > 0 {
 			c.input.add(first[0])
 			c.transport.paused = true
-			for n > 0 {
-				n, _ = c.secure.Read(c.input.room()) // a lasting error comes again
-				c.input.filled(n)
-			}
+			c.server.turnstile.pass(func() {
+				for n > 0 {
+					n, _ = c.secure.Read(c.input.room()) // a lasting error comes again
+					c.input.filled(n)
+				}
+			})
 			c.transport.paused = false
 			if !c.serveInput() {
 				return nil
