@@ -61,7 +61,7 @@ func (s *Server) greet(conn *Conn) {
 	case s.config.TLS == nil && first == tlsHandshake:
 		refuse(conn.socket, errHasNoTLS)
 	case s.config.TLS == nil:
-		conn.input.add(first)
+		s.turnstile.pass(func() { conn.input.add(first) })
 		conn.run(conn.readPlain)
 	case first != tlsHandshake:
 		refuse(conn.socket, errNeedsTLS)

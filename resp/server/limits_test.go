@@ -198,7 +198,7 @@ func checkOrder(c *client, seed uint64) {
 func TestACrowdIsServedPastAClientThatWaits(t *testing.T) {
 	s := start(t, Config{SpareProcessor: true}, defaultLimits)
 	waiter := s.dial().send("HOLD 60000\r\n")
-	var crowd []*testClient
+	var crowd []*client
 	for range crowdClients {
 		crowd = append(crowd, s.dial().send("a\r\n").expect("+a\r\n"))
 	}

@@ -49,9 +49,9 @@ func (c *Conn) readTLS() error {
 	for {
 		n, err := c.secure.Read(first)
 		if n > 0 {
-			c.input.add(first[0])
 			c.transport.paused = true
 			c.server.turnstile.pass(func() {
+				c.input.add(first[0])
 				for n > 0 {
 					n, _ = c.secure.Read(c.input.room()) // a lasting error comes again
 					c.input.filled(n)
