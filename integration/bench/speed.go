@@ -13,8 +13,8 @@ import (
 
 // pace is how long each side of a row runs.
 type pace struct {
-	Duration time.Duration `default:"700ms" help:"How long each side runs in a round."`
-	Rounds   int           `default:"3" help:"How many rounds the sides alternate for."`
+	Duration time.Duration `default:"300ms" help:"How long each side runs in a round."`
+	Rounds   int           `default:"9" help:"How many rounds the sides alternate for."`
 }
 
 type speedCommand struct {
