@@ -15,8 +15,8 @@ import (
 type sentinelCommand struct {
 	Trials    int           `default:"5" help:"How many times each fault strikes each system."`
 	Limit     int           `default:"10000" help:"The limit that clients race for. The fault comes when a quarter is spent."`
-	Partition time.Duration `default:"4s" help:"How long a partition lasts."`
-	DownAfter time.Duration `default:"300ms" help:"Sentinel's down-after-milliseconds."`
+	Partition time.Duration `default:"5s" help:"How long a partition lasts."`
+	DownAfter time.Duration `default:"1s" help:"Sentinel's down-after-milliseconds. At 300ms it fails over again and again."`
 }
 
 // A contender is a replicated system, with the ways to reach it and harm it.
