@@ -99,7 +99,7 @@ func (h *history) send(client int, conn *testbed.Conn, requests []request) bool 
 				continue
 			}
 			r.object.unknown++
-		case failure == "CLUSTERDOWN" || failure == "EXECABORT":
+		case failure == "CLUSTERDOWN" || failure == "TRYAGAIN" || failure == "EXECABORT":
 			h.notRun++ // left out, so the check fails if it took effect
 			continue
 		case failure != "":
