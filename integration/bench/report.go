@@ -40,7 +40,7 @@ func megabytes(bytes int) string { return figure(float64(bytes) / 1e6) }
 
 // chart draws a bar for each row that has Redis beside it, with a line where the two are level.
 func chart(results []result) []byte {
-	const labelWidth, barsWidth, figuresWidth, top, pitch = 470, 330, 130, 56, 22
+	const labelWidth, barsWidth, figuresWidth, top, pitch = 570, 330, 130, 56, 22
 	results = slices.DeleteFunc(slices.Clone(results), func(r result) bool { return !strings.HasSuffix(r.theirs.system, "Redis") })
 	widest := 1.0
 	for _, r := range results {
