@@ -97,7 +97,6 @@ func (s *serveCommand) Run(ctx context.Context) (err error) {
 
 	clients := server.New(server.Config{
 		TLS: site.security.tls, Peer: engine.peer, MaxClients: s.MaxClients, Logger: site.logger,
-		SpareProcessor: engine.peer != nil,
 		Backend: &command.Frontend{
 			Engine: engine.Engine, Hub: site.hub, Observer: site.observer,
 			Password: site.security.password, MasterName: s.Cluster.MasterName, Version: version(),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"runtime"
 	"strconv"
 	"strings"
@@ -196,7 +197,7 @@ func checkOrder(c *client, seed uint64) {
 }
 
 func TestACrowdIsServedPastAClientThatWaits(t *testing.T) {
-	s := start(t, Config{SpareProcessor: true}, defaultLimits)
+	s := start(t, Config{Peer: func(conn net.Conn) { _ = conn.Close() }}, defaultLimits)
 	waiter := s.dial().send("HOLD 60000\r\n")
 	var crowd []*client
 	for range crowdClients {

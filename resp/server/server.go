@@ -28,9 +28,7 @@ type Config struct {
 	Peer func(net.Conn)
 	// MaxClients defaults to DefaultMaxClients. It is lowered to fit the limit on open files.
 	MaxClients int
-	// SpareProcessor keeps one for peers while there is a crowd of clients.
-	SpareProcessor bool
-	Logger         *slog.Logger
+	Logger     *slog.Logger
 }
 
 // Server serves clients, and passes on peers, from any number of listeners.
@@ -213,8 +211,9 @@ func (s *Server) unregister(conn *Conn) {
 	}
 }
 
+// noteCrowd spares a server without peers the turnstile, since it has no heartbeats to protect.
 func (s *Server) noteCrowd() {
-	s.turnstile.crowded.Store(s.config.SpareProcessor && len(s.conns) > crowdClients)
+	s.turnstile.crowded.Store(s.config.Peer != nil && len(s.conns) > crowdClients)
 }
 
 // now reads the monotonic clock, as the time since the server was made.
