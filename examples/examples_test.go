@@ -10,7 +10,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"sluice/internal/testbed"
 )
@@ -38,6 +40,11 @@ var languages = map[string]func(t *testing.T, example string) []string{
 
 // inEachLanguage starts an example against a sluice of its own.
 func inEachLanguage(t *testing.T, example string, check func(t *testing.T, program *testbed.Process)) {
+	inEachLanguageVia(t, example, func(_ *testing.T, node *testbed.Node) string { return node.Addr }, check)
+}
+
+// inEachLanguageVia has the example call the address that route gives.
+func inEachLanguageVia(t *testing.T, example string, route func(*testing.T, *testbed.Node) string, check func(*testing.T, *testbed.Process)) {
 	if testing.Short() {
 		t.Skip("drives other processes")
 	}
@@ -45,7 +52,7 @@ func inEachLanguage(t *testing.T, example string, check func(t *testing.T, progr
 		t.Run(name, func(t *testing.T) {
 			args := commandLine(t, example)
 			node := testbed.StartNode(t, "--memory")
-			program := testbed.NewProcess(t, example, "env", append([]string{"PORT=0", "SLUICE_ADDR=" + node.Addr}, args...)...)
+			program := testbed.NewProcess(t, example, "env", append([]string{"PORT=0", "SLUICE_ADDR=" + route(t, node)}, args...)...)
 			program.Launch()
 			check(t, program)
 		})
@@ -102,8 +109,23 @@ func TestPacedCallsNeverGoEarly(t *testing.T) {
 	})
 }
 
+// slowerAfterACharge makes a refund take longer to arrive than its charge did.
+func slowerAfterACharge(t *testing.T, node *testbed.Node) string {
+	relay, back, watcher := testbed.StartRelay(t, node.Addr), testbed.Flow{Delay: 30 * time.Millisecond}, node.Dial()
+	relay.Set(testbed.Flow{}, back)
+	var watching sync.WaitGroup
+	t.Cleanup(watching.Wait)
+	watching.Go(func() {
+		for t.Context().Err() == nil && watcher.Do("DBSIZE").String() == "0" {
+			time.Sleep(time.Millisecond)
+		}
+		relay.Set(testbed.Flow{Delay: 100 * time.Millisecond}, back)
+	})
+	return relay.Addr
+}
+
 func TestSettlingLeavesWhatWasReallyUsed(t *testing.T) {
-	inEachLanguage(t, "settle", func(t *testing.T, program *testbed.Process) {
+	inEachLanguageVia(t, "settle", slowerAfterACharge, func(t *testing.T, program *testbed.Process) {
 		const want = "reserved 4000, used 2500, 7500 left\nreserved 4000, used 5200, 2300 left\nrefused 4000, 2300 left\n"
 		if got := outputOf(t, program); !strings.HasSuffix(got, want) {
 			t.Errorf("got\n%swant\n%s", got, want)

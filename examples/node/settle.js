@@ -16,7 +16,8 @@ async function metered(estimate, job) {
   const used = await job();
 
   // A negative difference is a refund, which needs AGE. A positive one is already spent, so it needs FORCE.
-  const age = `${Math.ceil(performance.now() - sent)}ms`;
+  // AGE counts back from when the refund arrives, so it has three seconds to spare for the trip.
+  const age = `${Math.ceil(performance.now() - sent) + 3000}ms`;
   const [, , after] = await sluice.sendCommand([...budget, "COST", `${used - estimate}`, "AGE", age, "FORCE"]);
   console.log(`reserved ${estimate}, used ${used}, ${after} left`);
 }

@@ -21,7 +21,8 @@ def metered(estimate, job):
     used = job()
 
     # A negative difference is a refund, which needs AGE. A positive one is already spent, so it needs FORCE.
-    age = f"{math.ceil((time.monotonic() - sent) * 1000)}ms"
+    # AGE counts back from when the refund arrives, so it has three seconds to spare for the trip.
+    age = f"{math.ceil((time.monotonic() - sent) * 1000) + 3000}ms"
     _, _, left, *_ = sluice.execute_command(*BUDGET, "COST", used - estimate, "AGE", age, "FORCE")
     print(f"reserved {estimate}, used {used}, {left} left")
 

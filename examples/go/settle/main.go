@@ -26,7 +26,8 @@ func metered(ctx context.Context, sluice *redis.Client, estimate int64, job func
 	used := job()
 
 	// A negative difference is a refund, which needs AGE. A positive one is already spent, so it needs FORCE.
-	age := fmt.Sprintf("%dms", time.Since(sent).Milliseconds()+1)
+	// AGE counts back from when the refund arrives, so it has three seconds to spare for the trip.
+	age := fmt.Sprintf("%dms", time.Since(sent).Milliseconds()+3000)
 	reply, err = sluice.Do(ctx, "CL.WINDOW", "tokens:ann", 10000, "1h", "SLIDING", "COST", used-estimate, "AGE", age, "FORCE").Int64Slice()
 	if err != nil {
 		return err
